@@ -1,0 +1,28 @@
+# SPDX-License-Identifier: MIT
+
+# The soname follows the ABI, not the release.
+LIB_SONAME := libtagwire.so.0
+LIB_SOURCES := $(wildcard lib/*.c)
+LIB_OBJECTS := $(call objects,$(LIB_SOURCES))
+LIB_HEADERS := $(wildcard lib/include/tagwire.h lib/include/tagwire/*.h)
+UAPI_HEADERS := $(wildcard include/uapi/linux/tagwire*.h)
+
+SOURCES += $(LIB_SOURCES)
+
+.PHONY: library
+library: $(O)/lib/libtagwire.so $(O)/lib/libtagwire.a
+
+$(LIB_OBJECTS): private OWN_CFLAGS = -fPIC -fno-semantic-interposition
+
+$(O)/lib/$(LIB_SONAME): $(LIB_OBJECTS) lib/libtagwire.map
+	$(call show,LD,$@)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -shared -o $@ $(LIB_OBJECTS) \
+		-Wl,-soname,$(LIB_SONAME),--version-script,lib/libtagwire.map \
+		-Wl,--no-undefined,--no-undefined-version
+
+$(O)/lib/libtagwire.so: $(O)/lib/$(LIB_SONAME)
+	$(Q)ln -sf $(LIB_SONAME) $@
+
+$(O)/lib/libtagwire.a: $(LIB_OBJECTS)
+	$(call show,AR,$@)
+	$(Q)rm -f $@ && $(AR) rcs $@ $^
