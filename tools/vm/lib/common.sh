@@ -82,3 +82,19 @@ need_packages()
 	done
 	((${#missing[@]} == 0)) || locked apt install_packages "${missing[@]}"
 }
+
+# unpack DIR PACKAGE...: download and extract, without installing.
+unpack()
+{
+	local dir=$1 deb
+
+	shift
+	say "downloading into $cache: $*"
+	mkdir -p "$dir"
+	(cd "$dir" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@") >&2 ||
+		die "cannot download $*"
+	for deb in "$dir"/*.deb; do
+		dpkg -x "$deb" "$dir"
+		rm "$deb"
+	done
+}
