@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Included ahead of every source file: gives older kernels the interfaces of
+ * newer ones. Each shim names the mainline release that makes it needless.
+ */
+#ifndef TGW_COMPAT_H
+#define TGW_COMPAT_H
+
+#include <linux/hrtimer.h>
+#include <linux/mm.h>
+#include <linux/version.h>
+
+#include "probed.h"
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 1, 0)
+#error "tagwire needs Linux 6.1 or later"
+#endif
+
+#ifndef TGW_HAVE_VM_FLAGS_SET /* 6.3 */
+static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
+{
+	vma->vm_flags |= flags;
+}
+#endif
+
+#ifndef TGW_HAVE_PIN_REMOTE_WITHOUT_VMAS /* 6.5 */
+#define pin_user_pages_remote(mm, start, count, flags, pages, locked) \
+	pin_user_pages_remote(mm, start, count, flags, pages, NULL, locked)
+#endif
+
+#ifndef TGW_HAVE_HRTIMER_SETUP /* 6.13 */
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*fn)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = fn;
+}
+#endif
+
+#endif /* TGW_COMPAT_H */

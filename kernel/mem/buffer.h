@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A process's memory, reachable from any process context.
+ *
+ * Nothing here waits for a page fault or an mmap lock, so all of it may run
+ * under a mutex that others need. -EAGAIN means "call tgw_buffer_fault(), and
+ * try again when it is done"; -ESRCH means that the address space is gone.
+ */
+#ifndef TGW_MEM_BUFFER_H
+#define TGW_MEM_BUFFER_H
+
+#include <linux/kthread.h>
+#include <linux/refcount.h>
+#include <linux/tagwire_rings.h>
+
+#include "batch.h"
+
+struct tgw_space;
+
+/* Describes memory and pins none. */
+struct tgw_buffer {
+	struct tgw_space *space;
+	u64 length;
+	struct tgw_segment *segments;
+	unsigned int count;
+	struct tgw_segment single;
+};
+
+/* Pinned, virtually contiguous bytes. The caller sets @pages and @capacity. */
+struct tgw_window {
+	struct page **pages;
+	unsigned int capacity;
+	unsigned int count;
+	unsigned int offset; /* of the first byte, in the first page */
+	unsigned int length;
+	bool write;
+};
+
+/*
+ * ->done() runs in the space's worker with no lock held. @err is 0, -EFAULT for
+ * a bad address, -ENOMEM, or -ESRCH.
+ */
+struct tgw_fault {
+	struct kthread_work work;
+	struct tgw_space *space;
+	unsigned long addr;
+	unsigned long length;
+	bool write;
+	void (*done)(struct tgw_fault *fault, int err, struct tgw_batch *batch);
+};
+
+void tgw_buffer_init(struct tgw_buffer *buffer, struct tgw_space *space);
+int tgw_buffer_set(struct tgw_buffer *buffer, u64 addr, u64 length);
+int tgw_buffer_set_vector(struct tgw_buffer *buffer,
+			  const struct tgw_segment *shared, unsigned int count);
+void tgw_buffer_destroy(struct tgw_buffer *buffer);
+
+/* In all that follows, @offset + @length lies within the buffer. */
+
+/* These return 0, -EAGAIN or -ESRCH; after an error, any part may be copied. */
+int tgw_buffer_read(const struct tgw_buffer *buffer, u64 offset, void *to,
+		    size_t length);
+int tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
+		     const void *from, size_t length);
+
+/*
+ * Pins from 1 to @length bytes: it stops at the end of a segment, of the
+ * window's capacity, or of what is present. Returns 0, -EAGAIN or -ESRCH.
+ */
+int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
+		   bool write, struct tgw_window *window);
+void tgw_window_unpin(struct tgw_window *window);
+
+/*
+ * Copies from 1 to @length bytes at @offset in both buffers, and returns how
+ * many. On error, *@in_source tells which of the two it belongs to.
+ */
+ssize_t tgw_buffer_copy(const struct tgw_buffer *sink,
+			const struct tgw_buffer *source, u64 offset,
+			size_t length, bool *in_source);
+
+/*
+ * Has the owner's worker bring in pages from @offset on, which may take for
+ * ever. The caller sets @fault->done and keeps the space alive until it has
+ * run. Returns -ESRCH, and never calls it, once the space is stopped.
+ */
+int tgw_buffer_fault(const struct tgw_buffer *buffer, u64 offset, u64 length,
+		     bool write, struct tgw_fault *fault);
+
+/**
+ * struct tgw_bulk - one end of a bulk move
+ * @buffer: the memory; it and its space stay valid while @users is not zero
+ * @length: bytes to move, from the start of @buffer
+ * @users: who may still touch the memory
+ * @status: the first error; once it is set, no new window starts
+ * @release: called by the last user; takes no lock, so any may be held
+ */
+struct tgw_bulk {
+	struct tgw_buffer buffer;
+	u64 length;
+	refcount_t users;
+	int status;
+	void (*release)(struct tgw_bulk *bulk, struct tgw_batch *batch);
+};
+
+static inline void tgw_bulk_fail(struct tgw_bulk *bulk, int err)
+{
+	cmpxchg(&bulk->status, 0, err);
+}
+
+static inline int tgw_bulk_status(const struct tgw_bulk *bulk)
+{
+	return READ_ONCE(bulk->status);
+}
+
+static inline void tgw_bulk_put(struct tgw_bulk *bulk, struct tgw_batch *batch)
+{
+	if (refcount_dec_and_test(&bulk->users))
+		bulk->release(bulk, batch);
+}
+
+#endif /* TGW_MEM_BUFFER_H */

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The two matching queues: posted receives and unexpected messages.
+ *
+ * A short queue is a list. A deep one gets a hash table per distinct mask, up
+ * to a few; other masks fall back to a list. Failing to allocate a table costs
+ * speed, never a result. The caller serialises everything. This file does no
+ * I/O, so that it also compiles in user space.
+ */
+#ifndef TGW_PROTO_MATCH_H
+#define TGW_PROTO_MATCH_H
+
+#include <linux/list.h>
+#include <linux/tagwire_rings.h>
+#include <linux/types.h>
+
+/* A queue starts hashing above DEEP entries and stops at SHALLOW. */
+#define TGW_MATCH_DEEP 24
+#define TGW_MATCH_SHALLOW 8
+#define TGW_POSTED_TABLES 8
+#define TGW_HELD_TABLES 6
+
+/* Entries with one masked key form a ring; its oldest is in the chain. */
+struct tgw_match_node {
+	struct tgw_match_node *chain;
+	struct list_head same;
+};
+
+struct tgw_match_table {
+	struct tgw_key mask;
+	struct tgw_match_node **buckets;
+	u64 seed;
+	size_t keys;
+	unsigned int bits;
+	int key_offset; /* from a node to its entry's key */
+};
+
+struct tgw_posted {
+	struct tgw_key key;
+	struct tgw_match_node node;
+	struct tgw_key mask;
+	u64 order;
+	struct tgw_match_table *table; /* NULL while on the unhashed list */
+	struct list_head all;
+};
+
+struct tgw_posted_queue {
+	struct list_head all; /* oldest first */
+	struct list_head unhashed; /* likewise, through node.same */
+	size_t count;
+	u64 next_order;
+	u64 seed;
+	bool deep;
+	unsigned int table_count;
+	struct tgw_match_table tables[TGW_POSTED_TABLES];
+};
+
+struct tgw_held {
+	struct tgw_key key;
+	struct list_head all;
+	struct tgw_match_node nodes[TGW_HELD_TABLES];
+};
+
+struct tgw_held_queue {
+	struct list_head all; /* oldest first */
+	size_t count;
+	/* Supersets of the bits that are 1, and 0, in some key. */
+	struct tgw_key ones;
+	struct tgw_key zeros;
+	u64 seed;
+	unsigned int table_count;
+	struct tgw_match_table tables[TGW_HELD_TABLES];
+};
+
+static inline bool tgw_key_matches(const struct tgw_key *a,
+				   const struct tgw_key *b,
+				   const struct tgw_key *mask)
+{
+	return !(((a->tag ^ b->tag) & mask->tag) |
+		 ((a->scope ^ b->scope) & mask->scope));
+}
+
+/* An empty queue owns no memory, so neither kind needs destroying. */
+void tgw_posted_init(struct tgw_posted_queue *queue, u64 seed);
+/* The caller sets the entry's key and mask. */
+void tgw_posted_add(struct tgw_posted_queue *queue, struct tgw_posted *entry);
+void tgw_posted_remove(struct tgw_posted_queue *queue,
+		       struct tgw_posted *entry);
+/* The oldest receive that a message with @key matches, or NULL. */
+struct tgw_posted *tgw_posted_find(struct tgw_posted_queue *queue,
+				   const struct tgw_key *key);
+
+void tgw_held_init(struct tgw_held_queue *queue, u64 seed);
+/* The caller sets the entry's key. */
+void tgw_held_add(struct tgw_held_queue *queue, struct tgw_held *entry);
+void tgw_held_remove(struct tgw_held_queue *queue, struct tgw_held *entry);
+/* The oldest message that such a receive matches, or NULL. */
+struct tgw_held *tgw_held_find(struct tgw_held_queue *queue,
+			       const struct tgw_key *key,
+			       const struct tgw_key *mask);
+
+#endif /* TGW_PROTO_MATCH_H */

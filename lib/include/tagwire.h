@@ -1,0 +1,320 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libtagwire: tagged messages between processes, on one host or over RDMA.
+ *
+ * Functions return 0 or a count, or a negative errno; tgw_strerror() explains
+ * it. A post that returns 0 completes exactly once; one that fails never does.
+ *
+ * Threads: one thread at a time may use an endpoint. Different endpoints are
+ * independent. tgw_fd(), tgw_wake() and poll(2) on the descriptor are safe at
+ * any time. After fork() the child may only tgw_close() an inherited endpoint.
+ *
+ * The library itself copies short messages (see struct tgw_limits), so a wild
+ * pointer to one faults as in memcpy(). Otherwise it is -EFAULT.
+ */
+#ifndef TAGWIRE_H
+#define TAGWIRE_H
+
+#include <linux/tagwire.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Each function marked so also has an exported twin of the same name. */
+#ifndef TGW_INLINE
+#define TGW_INLINE static inline __attribute__((__always_inline__))
+#endif
+
+struct tgw_endpoint;
+
+/* A 96-bit tag, or a mask whose set bits must be equal for a match. */
+struct tgw_tag {
+	uint64_t low;
+	uint32_t high;
+};
+
+/**
+ * struct tgw_options - for tgw_open(); zero means the default everywhere
+ * @size: sizeof(struct tgw_options)
+ * @flags: TGW_SETUP_ANY_USER, TGW_SETUP_NO_LANES
+ * @job_key: only endpoints with equal keys talk
+ * @sq_cells: submission ring size in 64-byte cells, a power of two from 64
+ * @cq_cells: completion ring size, likewise
+ * @held_messages: unexpected messages to hold before senders are held back
+ * @held_bytes: unexpected data to hold before senders only announce theirs
+ * @spin_us: how long a wait spins before it sleeps; negative for not at all
+ * @reserved: zero
+ */
+struct tgw_options {
+	uint32_t size;
+	uint32_t flags;
+	uint64_t job_key[2];
+	uint32_t sq_cells;
+	uint32_t cq_cells;
+	uint32_t held_messages;
+	uint32_t held_bytes;
+	int32_t spin_us;
+	uint32_t reserved;
+};
+
+/**
+ * struct tgw_limits - filled by tgw_limits()
+ * @size: sizeof(struct tgw_limits), set by the caller
+ * @inject_max: longest message for tgw_inject()
+ * @short_max: longest message that the library may copy itself
+ * @buffered_max: longest send that completes without a matching receive, as
+ *	long as the receiver is within its budgets
+ * @iov_max: most segments in a vector
+ */
+struct tgw_limits {
+	uint32_t size;
+	uint32_t inject_max;
+	uint32_t short_max;
+	uint32_t buffered_max;
+	uint32_t iov_max;
+};
+
+/**
+ * struct tgw_stats - filled by tgw_stats()
+ * @size: sizeof(struct tgw_stats), set by the caller
+ * @reserved: zero
+ * @syscalls: system calls made since tgw_open(), other than by tgw_stats()
+ * @lane_sends: messages written to a lane
+ * @lane_receives: messages that the library took from a lane itself
+ * @module: the module's counts for this endpoint
+ */
+struct tgw_stats {
+	uint32_t size;
+	uint32_t reserved;
+	uint64_t syscalls;
+	uint64_t lane_sends;
+	uint64_t lane_receives;
+	struct tgw_counts module;
+};
+
+/**
+ * struct tgw_completion - the outcome of an operation, or an event
+ * @context: as given to the post; NULL in an event
+ * @tag: the message's tag
+ * @data: its immediate data if @flags has TGW_DATA, else 0
+ * @length: its full length
+ * @received: receives: the bytes written; less than @length with -EMSGSIZE
+ * @peer: the source or destination
+ * @status: 0 or a negative errno
+ * @op: TGW_OP_SEND, _RECV, _RECV_CLAIMED, _FLUSH, or TGW_EVENT_PEER_LOST
+ * @flags: TGW_DATA, TGW_UNTAGGED
+ * @reserved: ignore
+ */
+struct tgw_completion {
+	void *context;
+	struct tgw_tag tag;
+	uint64_t data;
+	uint64_t length;
+	uint64_t received;
+	uint32_t peer;
+	int32_t status;
+	uint32_t op;
+	uint32_t flags;
+	uint64_t reserved[2];
+};
+
+struct tgw_list {
+	struct tgw_list *next;
+	struct tgw_list *prev;
+};
+
+/*
+ * An operation in flight. The caller provides the memory, which needs no
+ * set-up, and leaves it in place until tgw_test(), tgw_wait() or tgw_poll() has
+ * reported it. Then @completion is valid. The other members are private.
+ */
+struct tgw_request {
+	struct tgw_list link;
+	struct tgw_key key;
+	struct tgw_key mask;
+	void *buffer;
+	size_t capacity;
+	uint8_t state;
+	uint8_t slot;
+	uint8_t owns;
+	uint8_t reserved[13];
+	struct tgw_completion completion;
+};
+
+/* What tgw_probe() found. @claim is for tgw_post_claimed() or tgw_discard(). */
+struct tgw_message {
+	struct tgw_tag tag;
+	uint64_t data;
+	uint64_t length;
+	uint64_t claim;
+	uint32_t peer;
+	uint32_t flags;
+	uint64_t reserved[2];
+};
+
+/* Send: deliver @data with the message. */
+#define TGW_DATA (1U << 0)
+/* Send: complete only once a receive has matched the message. */
+#define TGW_SYNC (1U << 1)
+/* More posts follow at once; the next one without it, or a poll, submits. */
+#define TGW_MORE (1U << 8)
+/* The untagged class, which tagged receives and probes never see. */
+#define TGW_UNTAGGED (1U << 9)
+/* Probe: take the message out of matching. */
+#define TGW_CLAIM (1U << 10)
+
+/* Endpoints. @options may be NULL. */
+int tgw_open(const struct tgw_options *options, struct tgw_endpoint **ep);
+/* Ends all traffic. What is unfinished completes, with -ESHUTDOWN. */
+int tgw_shutdown(struct tgw_endpoint *ep);
+/* Shuts down and frees. Buffers and requests are the caller's again. */
+void tgw_close(struct tgw_endpoint *ep);
+int tgw_limits(const struct tgw_endpoint *ep, struct tgw_limits *limits);
+int tgw_stats(struct tgw_endpoint *ep, struct tgw_stats *stats);
+/* What a negative errno from this library means, and the fix if it has one. */
+const char *tgw_strerror(int err);
+
+/* Addresses and peers. Adding an address again returns the same peer. */
+#define TGW_ADDRESS_TEXT_SIZE (2 * TGW_ADDRESS_SIZE + 1)
+int tgw_address(struct tgw_endpoint *ep, struct tgw_address *address);
+void tgw_address_format(const struct tgw_address *address,
+			char text[TGW_ADDRESS_TEXT_SIZE]);
+int tgw_address_parse(const char *text, struct tgw_address *address);
+int tgw_peer_add(struct tgw_endpoint *ep, const struct tgw_address *address,
+		 uint32_t *peer);
+int tgw_peer_address(struct tgw_endpoint *ep, uint32_t peer,
+		     struct tgw_address *address);
+
+/*
+ * Sends. With a NULL @request a send is unsignalled: only a failure is
+ * reported, by tgw_poll(), and the buffer is free after a flush. Posts return
+ * -EINVAL for a bad flag or size and -EBADSLT for an unknown peer.
+ */
+TGW_INLINE int tgw_post_send(struct tgw_endpoint *ep, uint32_t peer,
+			     struct tgw_tag tag, uint64_t data,
+			     const void *buffer, size_t length,
+			     unsigned int flags, struct tgw_request *request,
+			     void *context);
+int tgw_post_sendv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
+		   uint64_t data, const struct iovec *iov, size_t count,
+		   unsigned int flags, struct tgw_request *request,
+		   void *context);
+/*
+ * Calls @pack once, before it returns, to write up to @capacity bytes and
+ * return how many. @request must not be NULL.
+ */
+int tgw_post_send_packed(struct tgw_endpoint *ep, uint32_t peer,
+			 struct tgw_tag tag, uint64_t data,
+			 size_t (*pack)(void *to, size_t capacity, void *arg),
+			 void *arg, size_t capacity, unsigned int flags,
+			 struct tgw_request *request, void *context);
+/*
+ * An unsignalled send whose buffer is free on return. -EINVAL above inject_max
+ * or with TGW_SYNC; -EAGAIN while too many earlier ones are waiting.
+ */
+TGW_INLINE int tgw_inject(struct tgw_endpoint *ep, uint32_t peer,
+			  struct tgw_tag tag, uint64_t data, const void *buffer,
+			  size_t length, unsigned int flags);
+
+/* Receives, from one @peer or from TGW_PEER_ANY. @request must not be NULL. */
+TGW_INLINE int tgw_post_recv(struct tgw_endpoint *ep, uint32_t peer,
+			     struct tgw_tag tag, struct tgw_tag mask,
+			     void *buffer, size_t capacity, unsigned int flags,
+			     struct tgw_request *request, void *context);
+int tgw_post_recvv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
+		   struct tgw_tag mask, const struct iovec *iov, size_t count,
+		   unsigned int flags, struct tgw_request *request,
+		   void *context);
+/*
+ * 0: the receive completes with -ECANCELED. -EALREADY: too late, it completes
+ * as usual. -EOPNOTSUPP: @request is not a receive.
+ */
+int tgw_cancel(struct tgw_endpoint *ep, struct tgw_request *request);
+
+/*
+ * Finds the message that such a receive would get, waiting until @deadline (0
+ * for not at all). A miss is -ENOMSG, or the error of a dead @peer.
+ */
+int tgw_probe(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
+	      struct tgw_tag mask, unsigned int flags, uint64_t deadline,
+	      struct tgw_message *message);
+/* A claim that is unknown or used up completes with, or returns, -ENOMSG. */
+int tgw_post_claimed(struct tgw_endpoint *ep, uint64_t claim, void *buffer,
+		     size_t capacity, struct tgw_request *request,
+		     void *context);
+int tgw_post_claimedv(struct tgw_endpoint *ep, uint64_t claim,
+		      const struct iovec *iov, size_t count,
+		      struct tgw_request *request, void *context);
+int tgw_discard(struct tgw_endpoint *ep, uint64_t claim);
+
+/*
+ * Completes when every earlier send to @peer, or to all for TGW_PEER_ANY, has
+ * finished and its message has reached the receiving endpoint.
+ */
+int tgw_post_flush(struct tgw_endpoint *ep, uint32_t peer,
+		   struct tgw_request *request, void *context);
+
+/*
+ * Completions. Each is reported once: by tgw_poll(), or by tgw_test() or
+ * tgw_wait() on its request. A @deadline is CLOCK_MONOTONIC in nanoseconds, or
+ * TGW_FOREVER. Signals do not end a wait.
+ */
+uint64_t tgw_deadline(uint64_t nanoseconds_from_now);
+/* Takes up to @count completions, oldest first, and returns how many. */
+TGW_INLINE int tgw_poll(struct tgw_endpoint *ep,
+			struct tgw_completion *completions, unsigned int count);
+/* The same, but leaves them to be reported. */
+int tgw_peek(struct tgw_endpoint *ep, struct tgw_completion *completions,
+	     unsigned int count);
+/* The request's status, or -EINPROGRESS. A NULL request is done. */
+TGW_INLINE int tgw_test(struct tgw_endpoint *ep, struct tgw_request *request);
+/* The request's status, or -ETIMEDOUT, which no operation ends with. */
+TGW_INLINE int tgw_wait(struct tgw_endpoint *ep, struct tgw_request *request,
+			uint64_t deadline);
+/* 0 once tgw_poll() has something, -ETIMEDOUT, or -EINTR after tgw_wake(). */
+int tgw_wait_any(struct tgw_endpoint *ep, uint64_t deadline);
+
+/*
+ * For poll and epoll: call tgw_arm() before each sleep. It returns 0 if the
+ * descriptor will become readable with the next completion, and -EAGAIN if
+ * there is one to poll already.
+ */
+int tgw_fd(const struct tgw_endpoint *ep);
+int tgw_arm(struct tgw_endpoint *ep);
+/* Ends the current or next tgw_wait_any(), or sleep on the descriptor. */
+int tgw_wake(struct tgw_endpoint *ep);
+
+/* Blocking forms, which return the status. @completion may be NULL. */
+int tgw_send(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
+	     uint64_t data, const void *buffer, size_t length,
+	     unsigned int flags);
+int tgw_recv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
+	     struct tgw_tag mask, void *buffer, size_t capacity,
+	     unsigned int flags, struct tgw_completion *completion);
+int tgw_flush(struct tgw_endpoint *ep, uint32_t peer);
+
+/* Tags and masks. The 64-bit forms keep the high 32 bits of the tag zero. */
+TGW_INLINE struct tgw_tag tgw_tag96(uint32_t high, uint64_t low);
+TGW_INLINE struct tgw_tag tgw_tag64(uint64_t tag);
+TGW_INLINE struct tgw_tag tgw_mask64(uint64_t mask);
+#define TGW_MASK_EXACT tgw_tag96(UINT32_MAX, UINT64_MAX)
+#define TGW_MASK_ANY tgw_tag96(0, 0)
+
+/* Blocking, with an exact 64-bit tag. */
+TGW_INLINE int tgw_send64(struct tgw_endpoint *ep, uint32_t peer, uint64_t tag,
+			  const void *buffer, size_t length);
+TGW_INLINE int tgw_recv64(struct tgw_endpoint *ep, uint32_t peer, uint64_t tag,
+			  void *buffer, size_t capacity,
+			  struct tgw_completion *completion);
+
+#include <tagwire/inline.h>
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* TAGWIRE_H */
