@@ -102,13 +102,16 @@ MODULE_TREE := Kbuild kernel include
 
 module: $(MODULE_DIR)/tagwire.ko
 
+# Dated from the start of its build, so that an edit made meanwhile is not lost.
 $(MODULE_DIR)/tagwire.ko: $(MODULE_DIR)/target $(shell find $(MODULE_TREE) 2>/dev/null)
 	$(call show,MODULE,$@)
+	$(Q)touch $(@D)/started
 	$(Q)find $(@D) -xtype l -delete
 	$(Q)cp -rsf $(abspath $(MODULE_TREE)) $(@D)
 	$(Q)$(MAKE) $(if $(V),,-s) -C $(KDIR) M=$(abspath $(@D)) CONFIG_TAGWIRE=m \
 		$(KBUILD_ARGS) modules
 	$(Q)cp $(@D)/kernel/tagwire.ko $@
+	$(Q)touch -r $(@D)/started $@
 
 # Packaged headers carry old dates, so compare contents and start afresh.
 $(MODULE_DIR)/target: FORCE
@@ -123,7 +126,7 @@ $(MODULE_DIR)/target: FORCE
 include tools/packaging/install.mk
 
 lint:
-	@tools/testing/run --lint
+	@tools/testing/run lint
 
 format:
 	@tools/testing/lint --format
