@@ -4,8 +4,8 @@
  *
  * A short queue is a list. A deep one gets a hash table per distinct mask, up
  * to a few; other masks fall back to a list. Failing to allocate a table costs
- * speed, never a result. The caller serialises everything. This file does no
- * I/O, so that it also compiles in user space.
+ * speed, never a result. The caller serialises everything and must be able to
+ * sleep. This file does no I/O, so that it also compiles in user space.
  */
 #ifndef TGW_PROTO_MATCH_H
 #define TGW_PROTO_MATCH_H
@@ -22,15 +22,16 @@
 
 /* Entries with one masked key form a ring; its oldest is in the chain. */
 struct tgw_match_node {
-	struct tgw_match_node *chain;
+	struct tgw_match_node *chain; /* the node itself, unless it is oldest */
 	struct list_head same;
 };
 
 struct tgw_match_table {
 	struct tgw_key mask;
+	struct tgw_key multiplier;
 	struct tgw_match_node **buckets;
-	u64 seed;
 	size_t keys;
+	size_t grow_at;
 	unsigned int bits;
 	int key_offset; /* from a node to its entry's key */
 };
@@ -64,10 +65,14 @@ struct tgw_held {
 struct tgw_held_queue {
 	struct list_head all; /* oldest first */
 	size_t count;
-	/* Supersets of the bits that are 1, and 0, in some key. */
+	/*
+	 * Supersets of the bits that are 1, and 0, in some key. Exact while
+	 * there are at most TGW_MATCH_SHALLOW entries.
+	 */
 	struct tgw_key ones;
 	struct tgw_key zeros;
 	u64 seed;
+	bool deep;
 	unsigned int table_count;
 	struct tgw_match_table tables[TGW_HELD_TABLES];
 };
