@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tests in two processes. Both run the body, as in an MPI program:
+ *
+ *	PAIR_TEST(hello)
+ *	{
+ *		meet(self, NULL);
+ *		if (self->leader)
+ *			put(self, 1, 100);
+ *		else
+ *			take(self, 1, 100);
+ *	}
+ *
+ * This header supplies main(). A program named local_* runs each test in the
+ * variants lanes and no_lanes, and one named remote_* in other_host.
+ */
+#ifndef PAIR_H
+#define PAIR_H
+
+#include <kselftest_harness.h>
+
+#include "support/message.h"
+
+/* Above PATIENCE, whose failures say more than the harness's timeout. */
+#define PAIR_TIMEOUT 60
+
+typedef void side_body(struct __test_metadata *_metadata, struct side *self);
+
+/* Gives the follower what assertions need. */
+static inline void play(const char *name, side_body *body, struct side *self)
+{
+	static struct __test_metadata metadata;
+
+	metadata.name = name;
+	if (!setjmp(metadata.env))
+		body(&metadata, self);
+	if (metadata.exit_code)
+		die("an assertion failed");
+}
+
+/* A function that start_follower() can run, as &name##_role. */
+#define ROLE(name)                                                     \
+	static side_body name##_body;                                  \
+	static void name##_play(struct side *self)                     \
+	{                                                              \
+		play(#name, name##_body, self);                        \
+	}                                                              \
+	static struct role name##_role = { #name, name##_play, NULL }; \
+	__attribute__((constructor)) static void name##_register(void) \
+	{                                                              \
+		register_role(&name##_role);                           \
+	}                                                              \
+	static void name##_body(struct __test_metadata *_metadata,     \
+				struct side *self)
+
+static inline void lead(struct __test_metadata *_metadata, enum way way,
+			const struct role *role, side_body *body)
+{
+	struct side self;
+
+	start_follower(&self, way, role);
+	body(_metadata, &self);
+	part(&self);
+}
+
+#define SIDES_TEST(fixture, name, way, seconds)                  \
+	static struct role name##_role;                          \
+	static side_body name##_body;                            \
+	TEST_F_TIMEOUT(fixture, name, seconds)                   \
+	{                                                        \
+		lead(_metadata, way, &name##_role, name##_body); \
+	}                                                        \
+	ROLE(name)
+
+#define PAIR_TEST_TIMEOUT(name, seconds) \
+	SIDES_TEST(pair, name, variant->way, seconds)
+#define PAIR_TEST(name) PAIR_TEST_TIMEOUT(name, PAIR_TIMEOUT)
+/* For a local program: a test that means something in one variant only. */
+#define ONE_WAY_TEST(name, way) SIDES_TEST(once, name, way, PAIR_TIMEOUT)
+
+/* The harness wants both steps, but a process's end cleans up everything. */
+/* clang-format off */
+FIXTURE(once) {};
+FIXTURE_SETUP(once) {}
+FIXTURE_TEARDOWN(once) {}
+
+FIXTURE(pair) {};
+FIXTURE_SETUP(pair) {}
+FIXTURE_TEARDOWN(pair) {}
+
+FIXTURE_VARIANT(pair) { enum way way; };
+FIXTURE_VARIANT_ADD(pair, lanes) { WAY_LANES };
+FIXTURE_VARIANT_ADD(pair, no_lanes) { WAY_NO_LANES };
+FIXTURE_VARIANT_ADD(pair, other_host) { WAY_OTHER_HOST };
+/* clang-format on */
+
+int main(int argc, char **argv)
+{
+	char *args[argc + 3];
+	int count = 0;
+
+	follow_if_asked(argc, argv);
+
+	/* The first filter that matches wins, so these go before the user's. */
+	args[count++] = argv[0];
+	if (strstr(program_invocation_short_name, "remote_")) {
+		args[count++] = "-Vlanes";
+		args[count++] = "-Vno_lanes";
+	} else {
+		args[count++] = "-Vother_host";
+	}
+	memcpy(args + count, argv + 1, argc * sizeof(*argv));
+	return test_harness_run(count + argc - 1, args);
+}
+
+#endif /* PAIR_H */
