@@ -20,6 +20,7 @@
 #include <kselftest_harness.h>
 
 #include "support/message.h"
+#include "support/process.h"
 
 /* Above PATIENCE, whose failures say more than the harness's timeout. */
 #define PAIR_TIMEOUT 60
@@ -77,6 +78,18 @@ static inline void lead(struct __test_metadata *_metadata, enum way way,
 #define PAIR_TEST(name) PAIR_TEST_TIMEOUT(name, PAIR_TIMEOUT)
 /* For a local program: a test that means something in one variant only. */
 #define ONE_WAY_TEST(name, way) SIDES_TEST(once, name, way, PAIR_TIMEOUT)
+
+/* For a local program: one thread with two endpoints, @a and @b, that met. */
+#define BOTH_TEST(name)                                          \
+	static void name##_body(struct side *a, struct side *b); \
+	TEST_F_TIMEOUT(pair, name, PAIR_TIMEOUT)                 \
+	{                                                        \
+		struct side a, b;                                \
+		meet_both(&a, &b, variant->way, NULL);           \
+		name##_body(&a, &b);                             \
+		part_both(&a, &b);                               \
+	}                                                        \
+	static void name##_body(struct side *a, struct side *b)
 
 /* The harness wants both steps, but a process's end cleans up everything. */
 /* clang-format off */

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -48,6 +50,14 @@ void equal_at(const char *file, int line, const char *text, int64_t expected,
 	if (seen != expected)
 		die_at(file, line, "%s is %" PRId64 ", not %" PRId64, text,
 		       seen, expected);
+}
+
+void below_at(const char *file, int line, const char *text, int64_t limit,
+	      int64_t seen)
+{
+	if (seen >= limit)
+		die_at(file, line, "%s is %" PRId64 ", not below %" PRId64,
+		       text, seen, limit);
 }
 
 void retry_at(const char *file, int line, const char *text, uint64_t deadline)
@@ -146,4 +156,24 @@ int read_file(const char *path, char *text, size_t size)
 		text[length] = '\0';
 	close(fd);
 	return err;
+}
+
+uint64_t read_number(const char *path, const char *label)
+{
+	char text[16 * KIB], *found;
+
+	require_equal(0, read_file(path, text, sizeof(text)));
+	found = strstr(text, label);
+	if (!found)
+		die("%s has no \"%s\"", path, label);
+	return strtoull(found + strlen(label), NULL, 10);
+}
+
+void *map_fresh(size_t length)
+{
+	void *memory = mmap(NULL, length, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	require(memory != MAP_FAILED);
+	return memory;
 }

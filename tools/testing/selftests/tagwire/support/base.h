@@ -28,6 +28,8 @@ __attribute__((noreturn, format(printf, 3, 4))) void die_at(const char *file,
 							    ...);
 void equal_at(const char *file, int line, const char *text, int64_t expected,
 	      int64_t seen);
+void below_at(const char *file, int line, const char *text, int64_t limit,
+	      int64_t seen);
 void retry_at(const char *file, int line, const char *text, uint64_t deadline);
 
 #define die(...) die_at(__FILE__, __LINE__, __VA_ARGS__)
@@ -35,11 +37,15 @@ void retry_at(const char *file, int line, const char *text, uint64_t deadline);
 	((condition) ? (void)0 : die("not true: %s (%m)", #condition))
 #define require_equal(expected, seen) \
 	equal_at(__FILE__, __LINE__, #seen, expected, seen)
+#define require_below(limit, seen) \
+	below_at(__FILE__, __LINE__, #seen, limit, seen)
 
 /* Sleeps until the condition holds; fails if it never does. */
-#define eventually(condition)                          \
-	for (uint64_t give_up = soon(); !(condition);) \
-	retry_at(__FILE__, __LINE__, #condition, give_up)
+#define eventually(condition)                                              \
+	({                                                                 \
+		for (uint64_t give_up = soon(); !(condition);)             \
+			retry_at(__FILE__, __LINE__, #condition, give_up); \
+	})
 
 /* Said before each failure, to tell which process or case it was. */
 __attribute__((format(printf, 1, 2))) void set_case(const char *format, ...);
@@ -60,5 +66,10 @@ void verify(const void *buffer, size_t length, uint64_t seed);
 /* Both return 0 or a negative errno. */
 int write_file(const char *path, const char *text);
 int read_file(const char *path, char *text, size_t size);
+/* The number after the first @label in the file. */
+uint64_t read_number(const char *path, const char *label);
+
+/* Untouched private memory, for munmap(). */
+void *map_fresh(size_t length);
 
 #endif /* SUPPORT_BASE_H */

@@ -10,6 +10,12 @@
 const size_t path_lengths[PATHS] = { SHORT_LENGTH, BUFFERED_LENGTH,
 				     LONG_LENGTH };
 
+bool begin_path(int path)
+{
+	set_case("%zu bytes", path_lengths[path]);
+	return true;
+}
+
 static struct op *new_op(uint64_t tag, size_t size, size_t misalignment)
 {
 	size_t total = sizeof(struct op) + GUARD + misalignment + size + GUARD;
@@ -144,6 +150,81 @@ void round_trip(struct side *self, uint64_t tag, size_t length)
 	take(self, tag, length);
 	if (!self->leader)
 		put(self, tag, length);
+}
+
+void transfer(struct side *from, struct side *to, uint64_t tag, size_t length)
+{
+	struct op *recv = start_recv(to, tag, length);
+
+	put(from, tag, length);
+	finish_recv(to, recv, tag, length);
+}
+
+void post_send(struct side *self, uint64_t tag, const void *buffer,
+	       size_t length, struct tgw_request *request)
+{
+	require_equal(0, tgw_post_send(self->ep, self->peer, tgw_tag64(tag), 0,
+				       buffer, length, 0, request, NULL));
+}
+
+void post_recv(struct side *self, uint64_t tag, void *buffer, size_t capacity,
+	       struct tgw_request *request)
+{
+	require_equal(0, tgw_post_recv(self->ep, self->peer, tgw_tag64(tag),
+				       TGW_MASK_EXACT, buffer, capacity, 0,
+				       request, NULL));
+}
+
+static int await_request(struct side *self, struct tgw_request *request)
+{
+	int status = tgw_wait(self->ep, request, soon());
+
+	require(status != -ETIMEDOUT);
+	return status;
+}
+
+int send_from(struct side *self, uint64_t tag, const void *buffer,
+	      size_t length)
+{
+	struct tgw_request request;
+
+	post_send(self, tag, buffer, length, &request);
+	return await_request(self, &request);
+}
+
+int recv_into(struct side *self, uint64_t tag, void *buffer, size_t capacity)
+{
+	struct tgw_request request;
+
+	post_recv(self, tag, buffer, capacity, &request);
+	return await_request(self, &request);
+}
+
+int probe_now(struct side *self, uint64_t tag)
+{
+	struct tgw_message message;
+
+	return tgw_probe(self->ep, self->peer, tgw_tag64(tag), TGW_MASK_EXACT,
+			 0, 0, &message);
+}
+
+uint64_t claim(struct side *self, uint64_t tag)
+{
+	struct tgw_message message;
+
+	require_equal(0,
+		      tgw_probe(self->ep, self->peer, tgw_tag64(tag),
+				TGW_MASK_EXACT, TGW_CLAIM, soon(), &message));
+	return message.claim;
+}
+
+struct op *start_claimed(struct side *self, uint64_t claim, size_t capacity)
+{
+	struct op *op = new_blank(claim, capacity);
+
+	require_equal(0, tgw_post_claimed(self->ep, claim, op->buffer, capacity,
+					  &op->request, op));
+	return op;
 }
 
 struct tgw_message await_arrival(struct side *self, uint64_t tag)

@@ -16,6 +16,11 @@
 #define PATHS 3
 extern const size_t path_lengths[PATHS];
 
+#define for_each_path(path) \
+	for (int path = 0; path < PATHS && begin_path(path); path++)
+/* Names the case, and returns true. */
+bool begin_path(int path);
+
 /* What a buffer holds where nothing has written. */
 #define BLANK 0xa5
 
@@ -54,6 +59,23 @@ void put(struct side *self, uint64_t tag, size_t length);
 void take(struct side *self, uint64_t tag, size_t length);
 /* Both sides: the leader sends, and the follower answers. */
 void round_trip(struct side *self, uint64_t tag, size_t length);
+/* Between two endpoints of this process. */
+void transfer(struct side *from, struct side *to, uint64_t tag, size_t length);
+
+/* The status of a send from, or a receive into, memory that the caller chose. */
+int send_from(struct side *self, uint64_t tag, const void *buffer,
+	      size_t length);
+int recv_into(struct side *self, uint64_t tag, void *buffer, size_t capacity);
+/* The same in two steps; tgw_wait() is the second. */
+void post_send(struct side *self, uint64_t tag, const void *buffer,
+	       size_t length, struct tgw_request *request);
+void post_recv(struct side *self, uint64_t tag, void *buffer, size_t capacity,
+	       struct tgw_request *request);
+/* A probe for message @tag from @self->peer that does not wait. */
+int probe_now(struct side *self, uint64_t tag);
+/* Waits for message @tag from @self->peer, and returns its claim. */
+uint64_t claim(struct side *self, uint64_t tag);
+struct op *start_claimed(struct side *self, uint64_t claim, size_t capacity);
 
 /* Waits until message @tag from @self->peer is there, and leaves it. */
 struct tgw_message await_arrival(struct side *self, uint64_t tag);

@@ -6,11 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "message.h"
-#include "side.h"
+#include "process.h"
 
 #define FOLLOW_OPTION "--follow"
 #define BARRIER_WORD UINT64_C(0xba221e2ba221e2)
@@ -145,22 +144,25 @@ int reap_follower(struct side *self)
 	int status;
 
 	close(self->out);
-	require(waitpid(self->child, &status, 0) == self->child);
+	status = reap(self->child);
 	close(self->in);
 	self->child = 0;
-	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+	return status;
 }
 
-static void check_leftovers(struct side *self)
+void finish_side(struct side *self)
 {
 	struct tgw_completion left;
 
+	if (!self->ep)
+		return;
 	while (tgw_poll(self->ep, &left, 1) > 0)
 		if (left.op != TGW_EVENT_PEER_LOST)
 			die("left over: operation %u, tag %#lx, status %d",
 			    left.op, left.tag.low, left.status);
 	if (self->way != WAY_LANES)
 		require_equal(0, stats_of(self).lane_sends);
+	close_side(self);
 }
 
 void part(struct side *self)
@@ -170,9 +172,7 @@ void part(struct side *self)
 	set_case("at the end");
 	if (together)
 		barrier(self);
-	if (self->ep)
-		check_leftovers(self);
-	close_side(self);
+	finish_side(self);
 	if (self->child)
 		require_equal(0, reap_follower(self));
 }
@@ -217,11 +217,14 @@ void meet_cold(struct side *self, const struct tgw_options *options)
 	require_equal(0, tgw_peer_add(self->ep, &address, &self->peer));
 }
 
+static int warm_up_rounds(const struct side *self)
+{
+	return self->way == WAY_LANES ? WARM_UP_ROUNDS : 1;
+}
+
 void warm_up(struct side *self)
 {
-	int rounds = self->way == WAY_LANES ? WARM_UP_ROUNDS : 1;
-
-	while (rounds--)
+	for (int round = warm_up_rounds(self); round; round--)
 		round_trip(self, WARM_UP_TAG, 8);
 	if (self->way == WAY_LANES)
 		require(stats_of(self).lane_sends);
@@ -232,6 +235,16 @@ void meet(struct side *self, const struct tgw_options *options)
 {
 	meet_cold(self, options);
 	warm_up(self);
+}
+
+void meet_also(struct side *extra, struct side *self)
+{
+	struct tgw_address address;
+
+	extra->ep = self->ep;
+	address = swap_addresses(extra);
+	require_equal(0, tgw_peer_add(extra->ep, &address, &extra->peer));
+	warm_up(extra);
 }
 
 uint32_t add_side(struct side *self, struct side *other)
@@ -253,6 +266,30 @@ void open_both(struct side *a, struct side *b, enum way way,
 	open_side(b, options);
 	a->peer = add_side(a, b);
 	b->peer = add_side(b, a);
+}
+
+void warm_both(struct side *a, struct side *b)
+{
+	for (int round = warm_up_rounds(a); round; round--) {
+		transfer(a, b, WARM_UP_TAG, 8);
+		transfer(b, a, WARM_UP_TAG, 8);
+	}
+	if (a->way == WAY_LANES)
+		require(stats_of(a).lane_sends && stats_of(b).lane_sends);
+}
+
+void meet_both(struct side *a, struct side *b, enum way way,
+	       const struct tgw_options *options)
+{
+	open_both(a, b, way, options);
+	warm_both(a, b);
+}
+
+void part_both(struct side *a, struct side *b)
+{
+	set_case("at the end");
+	finish_side(a);
+	finish_side(b);
 }
 
 struct tgw_stats stats_of(struct side *self)

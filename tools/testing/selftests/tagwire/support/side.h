@@ -70,6 +70,11 @@ struct tgw_address swap_addresses(struct side *self);
 void meet_cold(struct side *self, const struct tgw_options *options);
 /* Both sides: also talk until they are wired up, and have lanes if they may. */
 void meet(struct side *self, const struct tgw_options *options);
+/*
+ * The leader's half of meet() for one more follower, whose leader @extra then
+ * shares the endpoint of @self. Clear @extra->ep before part().
+ */
+void meet_also(struct side *extra, struct side *self);
 /* Both sides: the talking part of meet(). */
 void warm_up(struct side *self);
 
@@ -78,7 +83,15 @@ uint32_t add_side(struct side *self, struct side *other);
 /* Two endpoints in this process, each the other's peer, with no traffic yet. */
 void open_both(struct side *a, struct side *b, enum way way,
 	       const struct tgw_options *options);
+/* Has two such endpoints talk as in meet(). */
+void warm_both(struct side *a, struct side *b);
+/* Both of those. */
+void meet_both(struct side *a, struct side *b, enum way way,
+	       const struct tgw_options *options);
 void close_side(struct side *self);
+/* Both check first that no operation is left to report. */
+void finish_side(struct side *self);
+void part_both(struct side *a, struct side *b);
 
 struct tgw_stats stats_of(struct side *self);
 

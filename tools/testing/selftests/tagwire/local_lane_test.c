@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: MIT
+/* Lanes and slots: who gets them, and processes that scribble on them. */
+#include <sys/param.h>
+
+#include "pair.h"
+#include "support/raw.h"
+
+#define LANES_PARAMETER "/sys/module/tagwire/parameters/lanes"
+
+/* @vandal and @honest both talk to @victim, each over lanes. */
+struct triangle {
+	struct raw vandal;
+	struct side victim, honest;
+	/* The victim's numbers for the two. Its peer is one or the other. */
+	uint32_t vandal_peer, honest_peer;
+	struct tgw_lane *out, *in;
+};
+
+static int open_lane(struct raw *raw)
+{
+	struct tgw_lane_call lane = { sizeof(lane), raw->peer };
+
+	return call(raw->fd, TGW_IOC_LANE_OPEN, &lane);
+}
+
+static struct tgw_lane *map_lane(struct raw *raw, int kind)
+{
+	return map_object(raw->fd, TGW_MAP_OFFSET(kind, raw->peer),
+			  raw->setup.lane_size);
+}
+
+static void meet_triangle(struct triangle *t)
+{
+	raw_meet(&t->vandal, &t->victim);
+	t->vandal_peer = t->victim.peer;
+	require_equal(-ENOTCONN, open_lane(&t->vandal));
+	raw_require_working(&t->vandal, &t->victim);
+	require_equal(0, open_lane(&t->vandal));
+	require_equal(-EEXIST, open_lane(&t->vandal));
+	t->out = map_lane(&t->vandal, TGW_MAP_LANE_OUT);
+	require(t->out);
+	for (int sent = 0; !stats_of(&t->victim).lane_sends; sent++) {
+		require_below(100, sent);
+		put(&t->victim, 0, 0);
+	}
+	t->in = map_lane(&t->vandal, TGW_MAP_LANE_IN);
+	require(t->in);
+
+	t->honest = (struct side){ .way = WAY_LANES };
+	open_side(&t->honest, NULL);
+	t->honest.peer = add_side(&t->honest, &t->victim);
+	t->honest_peer = add_side(&t->victim, &t->honest);
+	t->victim.peer = t->honest_peer;
+	warm_both(&t->honest, &t->victim);
+}
+
+static void write_first_entry(struct tgw_lane *lane, uint64_t scope,
+			      uint16_t length)
+{
+	struct tgw_lane_entry *entry = (void *)(lane + 1);
+
+	*entry = (struct tgw_lane_entry){ .length = length,
+					  .key = { 1, scope } };
+	__atomic_store_n(&entry->stamp, 1, __ATOMIC_RELEASE);
+}
+
+TEST(source_comes_from_the_lane_and_not_from_its_contents)
+{
+	for (int in_module = 0; in_module < 2; in_module++) {
+		struct op *from_honest, *from_anyone;
+		struct triangle t;
+
+		meet_triangle(&t);
+		from_honest = start_recv(&t.victim, 1, 0);
+		from_anyone =
+			start_masked(&t.victim, TGW_PEER_ANY, 1, UINT64_MAX, 0);
+		write_first_entry(t.out,
+				  (uint64_t)t.honest_peer
+					  << TGW_SCOPE_PEER_SHIFT,
+				  0);
+		if (in_module)
+			require_equal(-EAGAIN, tgw_arm(t.victim.ep));
+		t.victim.peer = t.vandal_peer;
+		finish_recv(&t.victim, from_anyone, 1, 0);
+		require_equal(-EINPROGRESS,
+			      tgw_test(t.victim.ep, &from_honest->request));
+	}
+}
+
+TEST(overlong_lane_entry_ends_only_its_pair)
+{
+	struct op *from_vandal;
+	struct triangle t;
+
+	meet_triangle(&t);
+	from_vandal = start_masked(&t.victim, t.vandal_peer, 1, UINT64_MAX,
+				   LONG_LENGTH);
+	write_first_entry(t.out, 0, t.vandal.setup.lane_max + 1);
+	require_equal(-EPROTO,
+		      tgw_wait(t.victim.ep, &from_vandal->request, soon()));
+	verify_op(from_vandal, 0, 0);
+	for_each_path(path)
+		transfer(&t.honest, &t.victim, 1, path_lengths[path]);
+}
+
+static uint64_t plausible_word(uint64_t *seed)
+{
+	return draw(seed, 2) ? draw(seed, 70) : draw(seed, UINT64_MAX);
+}
+
+static void scribble(void *memory, size_t length, uint64_t *seed)
+{
+	uint64_t *words = memory;
+
+	for (int i = 0; i < 4; i++)
+		words[draw(seed, length / sizeof(*words))] =
+			plausible_word(seed);
+}
+
+/* Entries with a valid stamp and anything else get past the first check. */
+static void forge_entry(struct tgw_lane *lane, uint32_t cells, uint64_t *seed)
+{
+	uint64_t position = MAX(lane->head, lane->kernel_head);
+	struct tgw_lane_entry *entry =
+		(void *)(lane + 1) + position % cells * TGW_CELL_SIZE;
+
+	entry->length = draw(seed, 64) ? draw(seed, 200) : plausible_word(seed);
+	entry->key.tag = draw(seed, 4);
+	__atomic_store_n(&entry->stamp, position + 1, __ATOMIC_RELEASE);
+}
+
+/* Its buffers are all unmapped or its own, so the test itself stays whole. */
+static void forge_slot(struct raw *raw, uint64_t *seed)
+{
+	static uint8_t sink[UINT16_MAX + 1];
+	int index = draw(seed, TGW_SLOTS);
+	struct tgw_slot *slot = &raw->slots[index];
+
+	slot->key =
+		(struct tgw_key){ draw(seed, 4),
+				  draw(seed, 2) ? 0 : plausible_word(seed) };
+	slot->mask = (struct tgw_key){ 0, draw(seed, 2) ?
+						  TGW_SCOPE_CLASS :
+						  plausible_word(seed) };
+	slot->addr = draw(seed, 2) ? (uintptr_t)sink : -draw(seed, 2 * PAGE);
+	slot->length = draw(seed, 8) ? draw(seed, sizeof(sink)) : UINT64_MAX;
+	slot->order = plausible_word(seed);
+	__atomic_fetch_xor(&raw->control->slots_posted, 1UL << index,
+			   __ATOMIC_RELEASE);
+}
+
+static void vandalise(struct triangle *t, uint64_t *seed)
+{
+	struct tgw_control *control = t->vandal.control;
+	struct tgw_lane_call lane = { sizeof(lane), t->vandal.peer };
+
+	forge_entry(t->out, t->vandal.setup.lane_cells, seed);
+	forge_slot(&t->vandal, seed);
+	switch (draw(seed, 16)) {
+	case 0:
+		scribble(t->out, sizeof(*t->out), seed);
+		break;
+	case 1:
+		scribble(t->in, sizeof(*t->in) + PAGE, seed);
+		break;
+	case 2:
+		control->commit = draw(seed, UINT64_MAX) & ~0xf0ffc0UL;
+		break;
+	case 3:
+		control->commit = draw(seed, UINT64_MAX);
+		break;
+	case 4:
+		scribble(&control->sq_head,
+			 sizeof(*control) -
+				 offsetof(struct tgw_control, sq_head),
+			 seed);
+		break;
+	default:
+		break;
+	}
+	call(t->vandal.fd, TGW_IOC_LANE_KICK, &lane);
+	raw_enter(&t->vandal, draw(seed, 2) ? TGW_ENTER_LANES : TGW_ENTER_ARM);
+}
+
+/* The victim's dealings with the vandal may end in any way, but in bounds. */
+static void deal_with_vandal(struct triangle *t, uint64_t *seed)
+{
+	struct side *victim = &t->victim;
+	struct op *recv = start_masked(victim, t->vandal_peer, 0, 0, 64);
+	struct tgw_completion done;
+
+	tgw_inject(victim->ep, t->vandal_peer, tgw_tag64(0), 0, seed,
+		   sizeof(*seed), 0);
+	if (!draw(seed, 4))
+		tgw_arm(victim->ep);
+	if (tgw_test(victim->ep, &recv->request) == -EINPROGRESS) {
+		tgw_cancel(victim->ep, &recv->request);
+		require(tgw_wait(victim->ep, &recv->request, soon()) !=
+			-ETIMEDOUT);
+	}
+	memset(recv->buffer, BLANK, recv->size);
+	verify_op(recv, 0, 0);
+	free(recv);
+	while (tgw_poll(victim->ep, &done, 1) > 0)
+		require_equal(t->vandal_peer, done.peer);
+}
+
+TEST_F_TIMEOUT(once, scribbling_harms_no_one_else, PAIR_TIMEOUT)
+{
+	for (uint64_t round = 0; round < 12; round++) {
+		uint64_t seed = round << 32;
+		struct triangle t;
+
+		meet_triangle(&t);
+		for (int tag = 0; tag < 60; tag++) {
+			set_case("round %lu, message %d", round, tag);
+			vandalise(&t, &seed);
+			deal_with_vandal(&t, &seed);
+			transfer(&t.honest, &t.victim, tag % 4,
+				 path_lengths[tag % 8 == 0]);
+			transfer(&t.victim, &t.honest, tag % 4, SHORT_LENGTH);
+		}
+	}
+}
+
+TEST(either_side_can_refuse_lanes)
+{
+	struct side with = { .way = WAY_LANES },
+		    without = { .way = WAY_NO_LANES };
+
+	open_side(&with, NULL);
+	open_side(&without, NULL);
+	with.peer = add_side(&with, &without);
+	without.peer = add_side(&without, &with);
+	for (int tag = 0; tag < 30; tag++) {
+		transfer(&with, &without, tag, 8);
+		transfer(&without, &with, tag, 8);
+	}
+	require_equal(0, stats_of(&with).lane_sends);
+	require_equal(0, stats_of(&without).lane_sends);
+}
+
+static bool gets_a_lane(struct side *sender, struct side *receiver)
+{
+	*sender = (struct side){ .way = WAY_LANES };
+	open_side(sender, NULL);
+	sender->peer = add_side(sender, receiver);
+	receiver->peer = add_side(receiver, sender);
+	for (int tag = 0; tag < 20; tag++)
+		transfer(sender, receiver, tag, 8);
+	return stats_of(sender).lane_sends;
+}
+
+TEST_F_TIMEOUT(once, lanes_are_capped_and_return_with_a_death, PAIR_TIMEOUT)
+{
+	int cap = read_number(LANES_PARAMETER, "");
+	struct side receiver = { .way = WAY_LANES }, senders[TGW_LANES + 1];
+
+	open_side(&receiver, NULL);
+	for (int i = 0; i <= cap; i++) {
+		set_case("sender %d", i);
+		require_equal(i < cap, gets_a_lane(&senders[i], &receiver));
+	}
+	close_side(&senders[0]);
+	require(gets_a_lane(&senders[0], &receiver));
+}

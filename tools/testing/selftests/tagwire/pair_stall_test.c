@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Promise 4, for memory whose faults take for ever: it holds up its own
+ * transfer and no one else's. The follower spawns the process that owns it.
+ */
+#include "pair.h"
+
+#define STALL_AT (64 * KIB)
+
+enum stalled {
+	STALLED_SINK,
+	STALLED_SHORT_SINK,
+	STALLED_SOURCE,
+	STALLS
+};
+
+static size_t length_of(enum stalled stalled)
+{
+	return stalled == STALLED_SHORT_SINK ? BUFFERED_LENGTH : LONG_LENGTH;
+}
+
+/* Stops once the module has run into the stall. */
+static void own_stalled_memory(struct side *self, int stalled)
+{
+	size_t length = length_of(stalled);
+	uint8_t *memory = map_fresh(4 * STALL_AT), *buffer = memory;
+	struct tgw_request request;
+	int fd = stall(memory + STALL_AT, PAGE);
+
+	if (stalled == STALLED_SHORT_SINK)
+		buffer += STALL_AT - PAGE;
+	meet(self, NULL);
+	if (stalled == STALLED_SOURCE)
+		post_send(self, 1, buffer, length, &request);
+	else
+		post_recv(self, 1, buffer, length, &request);
+	barrier(self);
+	await_stall(fd);
+	require_equal(-EINPROGRESS, tgw_test(self->ep, &request));
+	raise(SIGSTOP);
+	end_stall(fd);
+	require_equal(0, tgw_wait(self->ep, &request, soon()));
+	if (stalled != STALLED_SOURCE)
+		verify(buffer, length, 1);
+	barrier(self);
+}
+
+/* The leader's endpoint, which is party to the stall, talks to a third. */
+static void talk_past_the_stall(struct side *self)
+{
+	struct side other = *self;
+
+	if (self->leader)
+		meet_also(&other, self);
+	else
+		meet(&other, NULL);
+	for (int path = 0; path < PATHS; path++)
+		round_trip(&other, path, path_lengths[path]);
+	barrier(self);
+}
+
+static void stall_a_transfer(struct side *self, enum stalled stalled,
+			     int signal)
+{
+	size_t length = length_of(stalled);
+	bool killed = signal == SIGKILL;
+	struct op *op;
+	pid_t owner;
+
+	set_case("stall %d, signal %d", stalled, signal);
+	if (!self->leader) {
+		owner = spawn(self, own_stalled_memory, stalled);
+		await_stop(owner);
+		barrier(self);
+		talk_past_the_stall(self);
+		require(!kill(owner, signal));
+		require_equal(killed ? 128 + SIGKILL : 0, reap(owner));
+		return;
+	}
+	meet(self, NULL);
+	barrier(self);
+	op = stalled == STALLED_SOURCE ? start_recv(self, 1, length) :
+					 start_send(self, 1, length, 0);
+	barrier(self);
+	talk_past_the_stall(self);
+	finish_with(self, op, killed ? -ECONNRESET : 0);
+	if (!killed)
+		barrier(self);
+	finish_side(self);
+}
+
+PAIR_TEST(promise_4_endless_fault_blocks_no_one_else)
+{
+	for (int stalled = 0; stalled < STALLS; stalled++)
+		stall_a_transfer(self, stalled, SIGCONT);
+}
+
+PAIR_TEST(promise_3_process_in_an_endless_fault_can_be_killed)
+{
+	stall_a_transfer(self, STALLED_SINK, SIGKILL);
+	stall_a_transfer(self, STALLED_SOURCE, SIGKILL);
+}
