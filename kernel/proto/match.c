@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The matching queues. Every entry is on its queue's list, in order of age;
- * the hash tables only index a deep queue.
+ * The matching queues. Every entry is on its queue's list, in order of age.
+ * The tables index its older part, and catch up only when a search gets past
+ * the oldest entry. So traffic that matches in order never hashes, however deep
+ * the queue, and neither does an entry that is matched soon.
  */
 #include <linux/sched.h>
 #include <linux/slab.h>
@@ -32,143 +34,204 @@ static bool has_mask(const struct tgw_match_table *table,
 }
 
 static const struct tgw_key *key_of(const struct tgw_match_table *table,
-				    const struct tgw_match_node *node)
+				    const struct list_head *node)
 {
 	return (const void *)((const char *)node + table->key_offset);
 }
 
-/* Senders choose the keys, so the multipliers are secret. */
-static struct tgw_match_node **bucket_of(const struct tgw_match_table *table,
-					 const struct tgw_key *key)
+/* Never zero. Senders choose the keys, so the multipliers are secret. */
+static u32 hash_of(const struct tgw_match_table *table,
+		   const struct tgw_key *key)
 {
 	u64 sum = (key->tag & table->mask.tag) * table->multiplier.tag +
 		  (key->scope & table->mask.scope) * table->multiplier.scope;
 
-	return &table->buckets[scramble(sum) >> (64 - table->bits)];
+	return scramble(sum) >> 32 | 1;
 }
 
-/* The link to the oldest node with @key, or the NULL that ends its chain. */
-static struct tgw_match_node **table_link(const struct tgw_match_table *table,
-					  const struct tgw_key *key)
+static size_t home_of(const struct tgw_match_table *table, u32 hash)
 {
-	struct tgw_match_node **link = bucket_of(table, key);
-
-	while (*link &&
-	       !tgw_key_matches(key_of(table, *link), key, &table->mask))
-		link = &(*link)->chain;
-	return link;
+	return hash >> (32 - table->bits);
 }
 
-static struct tgw_match_node **alloc_buckets(unsigned int bits)
+static size_t wrap(const struct tgw_match_table *table, size_t place)
 {
-	if (bits > TABLE_MAX_BITS)
-		return NULL;
-	return kvcalloc(1UL << bits, sizeof(struct tgw_match_node *),
-			TABLE_GFP);
+	return place & ((1UL << table->bits) - 1);
 }
 
-static bool table_init(struct tgw_match_table *table,
-		       const struct tgw_key *mask, u64 seed, int key_offset)
+/* The place that holds @key, or the free one that would. */
+static size_t place_of(const struct tgw_match_table *table,
+		       const struct tgw_key *key, u32 hash)
 {
-	table->buckets = alloc_buckets(TABLE_MIN_BITS);
-	table->bits = TABLE_MIN_BITS;
+	size_t i = home_of(table, hash);
+
+	for (; table->hashes[i]; i = wrap(table, i + 1))
+		if (table->hashes[i] == hash &&
+		    tgw_key_matches(key_of(table, table->nodes[i]), key,
+				    &table->mask))
+			break;
+	return i;
+}
+
+/* The key of the oldest entry that matches, or NULL. */
+static const struct tgw_key *table_find(const struct tgw_match_table *table,
+					const struct tgw_key *key)
+{
+	size_t i = place_of(table, key, hash_of(table, key));
+
+	return table->hashes[i] ? key_of(table, table->nodes[i]) : NULL;
+}
+
+static bool table_allocate(const struct tgw_match_index *index,
+			   struct tgw_match_table *table, unsigned int bits)
+{
+	struct list_head **nodes;
+
+	if (bits > index->max_bits)
+		return false;
+	nodes = kvcalloc(1UL << bits, sizeof(*nodes) + sizeof(u32), TABLE_GFP);
+	if (!nodes)
+		return false;
+	table->nodes = nodes;
+	table->hashes = (u32 *)(nodes + (1UL << bits));
+	table->bits = bits;
+	return true;
+}
+
+static bool table_init(struct tgw_match_index *index,
+		       struct tgw_match_table *table,
+		       const struct tgw_key *mask, int key_offset)
+{
+	if (!table_allocate(index, table, TABLE_MIN_BITS))
+		return false;
 	table->keys = 0;
-	table->grow_at = 1UL << (TABLE_MIN_BITS - 1);
 	table->mask = *mask;
-	table->multiplier.tag = scramble(seed + SPREAD) | 1;
+	table->multiplier.tag = scramble(index->seed + SPREAD) | 1;
 	table->multiplier.scope = scramble(table->multiplier.tag) | 1;
 	table->key_offset = key_offset;
-	return table->buckets;
+	index->table_count++;
+	return true;
 }
 
-/* Half the buckets stay empty: each step along a chain is a cache miss. */
-static void table_grow(struct tgw_match_table *table)
+static bool table_grow(const struct tgw_match_index *index,
+		       struct tgw_match_table *table)
 {
-	struct tgw_match_node **old = table->buckets, **new, **bucket;
-	size_t old_size = 1UL << table->bits, steps = 0, i;
-	struct tgw_match_node *node, *next;
-	unsigned int bits = table->bits;
+	struct tgw_match_table bigger = *table;
+	size_t steps = 0, from, to;
 
-	/* After a failure too, so that not every insertion tries again. */
-	table->grow_at *= 2;
-	while (1UL << (bits - 1) < table->grow_at)
-		bits++;
-	new = alloc_buckets(bits);
-	if (!new)
-		return;
-
-	table->buckets = new;
-	table->bits = bits;
-	for (i = 0; i < old_size; i++) {
-		for (node = old[i]; node; node = next) {
-			next = node->chain;
-			bucket = bucket_of(table, key_of(table, node));
-			node->chain = *bucket;
-			*bucket = node;
-		}
+	if (!table_allocate(index, &bigger, table->bits + 1))
+		return false;
+	for (from = 0; from < 1UL << table->bits; from++) {
+		if (!table->hashes[from])
+			continue;
+		to = home_of(&bigger, table->hashes[from]);
+		while (bigger.hashes[to])
+			to = wrap(&bigger, to + 1);
+		bigger.hashes[to] = table->hashes[from];
+		bigger.nodes[to] = table->nodes[from];
 		breathe(&steps);
 	}
-	kvfree(old);
+	kvfree(table->nodes);
+	*table = bigger;
+	return true;
 }
 
-static void table_add(struct tgw_match_table *table,
-		      struct tgw_match_node *node)
+/* Half the places stay free, which keeps searches short. */
+static bool table_add(const struct tgw_match_index *index,
+		      struct tgw_match_table *table, struct list_head *node)
 {
-	struct tgw_match_node **link = table_link(table, key_of(table, node));
+	const struct tgw_key *key = key_of(table, node);
+	u32 hash = hash_of(table, key);
+	size_t i;
 
-	if (*link) {
-		node->chain = node;
-		list_add_tail(&node->same, &(*link)->same);
-		return;
+	if (table->keys == 1UL << (table->bits - 1) &&
+	    !table_grow(index, table))
+		return false;
+	i = place_of(table, key, hash);
+	if (table->hashes[i]) {
+		list_add_tail(node, table->nodes[i]);
+		return true;
 	}
-	node->chain = NULL;
-	INIT_LIST_HEAD(&node->same);
-	*link = node;
-	if (++table->keys > table->grow_at)
-		table_grow(table);
+	INIT_LIST_HEAD(node);
+	table->hashes[i] = hash;
+	table->nodes[i] = node;
+	table->keys++;
+	return true;
 }
 
-static void table_remove(struct tgw_match_table *table,
-			 struct tgw_match_node *node)
+/* Moves back each later key that a search would reach only through the gap. */
+static void table_vacate(struct tgw_match_table *table, size_t gap)
 {
-	struct tgw_match_node **link, *heir;
+	size_t i, home;
 
-	if (node->chain == node) {
-		list_del(&node->same);
-		return;
+	for (i = wrap(table, gap + 1); table->hashes[i];
+	     i = wrap(table, i + 1)) {
+		home = home_of(table, table->hashes[i]);
+		if (wrap(table, i - home) < wrap(table, i - gap))
+			continue;
+		table->hashes[gap] = table->hashes[i];
+		table->nodes[gap] = table->nodes[i];
+		gap = i;
 	}
-	link = bucket_of(table, key_of(table, node));
-	while (*link != node)
-		link = &(*link)->chain;
-
-	if (list_empty(&node->same)) {
-		*link = node->chain;
-		table->keys--;
-		return;
-	}
-	heir = list_next_entry(node, same);
-	heir->chain = node->chain;
-	*link = heir;
-	list_del(&node->same);
+	table->hashes[gap] = 0;
+	table->keys--;
 }
 
-static void free_tables(struct tgw_match_table *tables, unsigned int *count)
+static void table_remove(struct tgw_match_table *table, struct list_head *node)
 {
-	while (*count)
-		kvfree(tables[--*count].buckets);
+	const struct tgw_key *key = key_of(table, node);
+	size_t i = place_of(table, key, hash_of(table, key));
+
+	if (list_empty(node)) {
+		table_vacate(table, i);
+		return;
+	}
+	if (table->nodes[i] == node)
+		table->nodes[i] = node->next;
+	list_del(node);
+}
+
+static void index_init(struct tgw_match_index *index, struct list_head *all,
+		       u64 seed)
+{
+	index->fresh = all;
+	index->seed = seed;
+	index->max_bits = TABLE_MAX_BITS;
+}
+
+static void fresh_add(struct tgw_match_index *index, struct list_head *link)
+{
+	if (!index->fresh_count++)
+		index->fresh = link;
+}
+
+/* Before @link leaves the queue's list. */
+static void fresh_remove(struct tgw_match_index *index, struct list_head *link)
+{
+	if (index->fresh == link)
+		index->fresh = link->next;
+	index->fresh_count--;
+}
+
+static void free_tables(struct tgw_match_index *index,
+			struct tgw_match_table *tables)
+{
+	while (index->table_count)
+		kvfree(tables[--index->table_count].nodes);
 }
 
 void tgw_posted_init(struct tgw_posted_queue *queue, u64 seed)
 {
-	*queue = (struct tgw_posted_queue){ .seed = seed };
+	*queue = (struct tgw_posted_queue){};
 	INIT_LIST_HEAD(&queue->all);
 	INIT_LIST_HEAD(&queue->unhashed);
+	index_init(&queue->index, &queue->all, seed);
 }
 
 static struct tgw_match_table *posted_table(struct tgw_posted_queue *queue,
 					    const struct tgw_key *mask)
 {
-	struct tgw_match_table *end = queue->tables + queue->table_count;
+	struct tgw_match_table *end = queue->tables + queue->index.table_count;
 	struct tgw_match_table *table, *empty = NULL;
 
 	for (table = queue->tables; table < end; table++) {
@@ -181,74 +244,84 @@ static struct tgw_match_table *posted_table(struct tgw_posted_queue *queue,
 		empty->mask = *mask;
 		return empty;
 	}
-	if (queue->table_count == TGW_POSTED_TABLES ||
-	    !table_init(table, mask, queue->seed,
+	if (queue->index.table_count == TGW_POSTED_TABLES ||
+	    !table_init(&queue->index, table, mask,
 			(int)offsetof(struct tgw_posted, key) -
 				(int)offsetof(struct tgw_posted, node)))
 		return NULL;
-	queue->table_count++;
 	return table;
 }
 
-static void posted_index(struct tgw_posted_queue *queue,
-			 struct tgw_posted *entry)
+static void posted_catch_up(struct tgw_posted_queue *queue)
 {
-	entry->table = queue->deep ? posted_table(queue, &entry->mask) : NULL;
-	if (entry->table)
-		table_add(entry->table, &entry->node);
-	else
-		list_add_tail(&entry->node.same, &queue->unhashed);
+	struct tgw_match_index *index = &queue->index;
+	struct tgw_posted *entry;
+	size_t steps = 0;
+
+	while (index->fresh_count) {
+		entry = list_entry(index->fresh, struct tgw_posted, all);
+		fresh_remove(index, &entry->all);
+		entry->table = posted_table(queue, &entry->mask);
+		if (!entry->table ||
+		    !table_add(index, entry->table, &entry->node)) {
+			entry->table = NULL;
+			list_add_tail(&entry->node, &queue->unhashed);
+		}
+		breathe(&steps);
+	}
 }
 
-static void posted_set_deep(struct tgw_posted_queue *queue, bool deep)
+static void posted_drop_index(struct tgw_posted_queue *queue)
 {
 	struct tgw_posted *entry;
 
-	queue->deep = deep;
-	free_tables(queue->tables, &queue->table_count);
+	free_tables(&queue->index, queue->tables);
 	INIT_LIST_HEAD(&queue->unhashed);
+	queue->index.fresh = queue->all.next;
+	queue->index.fresh_count = queue->count;
 	list_for_each_entry(entry, &queue->all, all)
-		posted_index(queue, entry);
+		entry->node.next = NULL;
 }
 
 void tgw_posted_add(struct tgw_posted_queue *queue, struct tgw_posted *entry)
 {
 	entry->order = queue->next_order++;
+	entry->node.next = NULL;
 	list_add_tail(&entry->all, &queue->all);
-	if (++queue->count > TGW_MATCH_DEEP && !queue->deep)
-		posted_set_deep(queue, true);
-	else
-		posted_index(queue, entry);
+	fresh_add(&queue->index, &entry->all);
+	queue->count++;
 }
 
 void tgw_posted_remove(struct tgw_posted_queue *queue, struct tgw_posted *entry)
 {
-	list_del(&entry->all);
-	if (entry->table)
+	if (!entry->node.next)
+		fresh_remove(&queue->index, &entry->all);
+	else if (entry->table)
 		table_remove(entry->table, &entry->node);
 	else
-		list_del(&entry->node.same);
-	if (--queue->count <= TGW_MATCH_SHALLOW && queue->deep)
-		posted_set_deep(queue, false);
+		list_del(&entry->node);
+	list_del(&entry->all);
+	if (--queue->count == TGW_MATCH_SHALLOW)
+		posted_drop_index(queue);
 }
 
-struct tgw_posted *tgw_posted_find(struct tgw_posted_queue *queue,
-				   const struct tgw_key *key)
+static struct tgw_posted *posted_find_indexed(struct tgw_posted_queue *queue,
+					      const struct tgw_key *key)
 {
 	struct tgw_posted *entry, *oldest = NULL;
-	struct tgw_match_node *node;
+	const struct tgw_key *found;
 	size_t steps = 0;
 	unsigned int i;
 
-	for (i = 0; i < queue->table_count; i++) {
-		node = *table_link(&queue->tables[i], key);
-		if (!node)
+	for (i = 0; i < queue->index.table_count; i++) {
+		found = table_find(&queue->tables[i], key);
+		if (!found)
 			continue;
-		entry = container_of(node, struct tgw_posted, node);
+		entry = container_of(found, struct tgw_posted, key);
 		if (!oldest || entry->order < oldest->order)
 			oldest = entry;
 	}
-	list_for_each_entry(entry, &queue->unhashed, node.same) {
+	list_for_each_entry(entry, &queue->unhashed, node) {
 		if (oldest && oldest->order < entry->order)
 			break;
 		if (tgw_key_matches(&entry->key, key, &entry->mask))
@@ -258,10 +331,33 @@ struct tgw_posted *tgw_posted_find(struct tgw_posted_queue *queue,
 	return oldest;
 }
 
+struct tgw_posted *tgw_posted_find(struct tgw_posted_queue *queue,
+				   const struct tgw_key *key)
+{
+	struct tgw_posted *entry;
+
+	entry = list_first_entry_or_null(&queue->all, struct tgw_posted, all);
+	if (!entry || tgw_key_matches(&entry->key, key, &entry->mask))
+		return entry;
+
+	if (queue->index.fresh_count > TGW_MATCH_DEEP)
+		posted_catch_up(queue);
+	entry = posted_find_indexed(queue, key);
+	if (entry)
+		return entry;
+
+	entry = list_entry(queue->index.fresh, struct tgw_posted, all);
+	list_for_each_entry_from(entry, &queue->all, all)
+		if (tgw_key_matches(&entry->key, key, &entry->mask))
+			return entry;
+	return NULL;
+}
+
 void tgw_held_init(struct tgw_held_queue *queue, u64 seed)
 {
-	*queue = (struct tgw_held_queue){ .seed = seed };
+	*queue = (struct tgw_held_queue){};
 	INIT_LIST_HEAD(&queue->all);
+	index_init(&queue->index, &queue->all, seed);
 }
 
 static void held_summarise(struct tgw_held_queue *queue,
@@ -273,34 +369,67 @@ static void held_summarise(struct tgw_held_queue *queue,
 	queue->zeros.scope |= ~key->scope;
 }
 
+static void held_drop_index(struct tgw_held_queue *queue)
+{
+	struct tgw_held *entry;
+	size_t steps = 0;
+
+	free_tables(&queue->index, queue->tables);
+	queue->index.fresh = queue->all.next;
+	queue->index.fresh_count = queue->count;
+	list_for_each_entry(entry, &queue->all, all) {
+		entry->nodes[0].next = NULL;
+		breathe(&steps);
+	}
+}
+
 void tgw_held_add(struct tgw_held_queue *queue, struct tgw_held *entry)
 {
-	unsigned int i;
-
+	entry->nodes[0].next = NULL;
 	list_add_tail(&entry->all, &queue->all);
+	fresh_add(&queue->index, &entry->all);
+	queue->count++;
 	held_summarise(queue, &entry->key);
-	for (i = 0; i < queue->table_count; i++)
-		table_add(&queue->tables[i], &entry->nodes[i]);
-	if (++queue->count > TGW_MATCH_DEEP)
-		queue->deep = true;
 }
 
 void tgw_held_remove(struct tgw_held_queue *queue, struct tgw_held *entry)
 {
 	unsigned int i;
 
+	if (!entry->nodes[0].next)
+		fresh_remove(&queue->index, &entry->all);
+	else
+		for (i = 0; i < queue->index.table_count; i++)
+			table_remove(&queue->tables[i], &entry->nodes[i]);
 	list_del(&entry->all);
-	for (i = 0; i < queue->table_count; i++)
-		table_remove(&queue->tables[i], &entry->nodes[i]);
 	if (--queue->count > TGW_MATCH_SHALLOW)
 		return;
 
-	queue->deep = false;
-	free_tables(queue->tables, &queue->table_count);
+	if (queue->index.table_count)
+		held_drop_index(queue);
 	queue->ones = (struct tgw_key){};
 	queue->zeros = (struct tgw_key){};
 	list_for_each_entry(entry, &queue->all, all)
 		held_summarise(queue, &entry->key);
+}
+
+/* Adds to table @i the entries from @link up to @end. */
+static bool held_fill(struct tgw_held_queue *queue, unsigned int i,
+		      struct list_head *link, const struct list_head *end)
+{
+	struct tgw_held *entry;
+	size_t steps = 0;
+
+	for (; link != end; link = link->next) {
+		entry = list_entry(link, struct tgw_held, all);
+		if (!table_add(&queue->index, &queue->tables[i],
+			       &entry->nodes[i])) {
+			held_drop_index(queue);
+			return false;
+		}
+		breathe(&steps);
+	}
+	return true;
 }
 
 /* A message has no mask, so a table waits for a receive that needs it. */
@@ -308,25 +437,34 @@ static struct tgw_match_table *held_table(struct tgw_held_queue *queue,
 					  const struct tgw_key *mask)
 {
 	struct tgw_match_table *table = queue->tables;
-	struct tgw_held *entry;
-	size_t steps = 0, node;
+	struct tgw_match_index *index = &queue->index;
 	unsigned int i;
+	size_t node;
 
-	for (i = 0; i < queue->table_count; i++, table++)
+	for (i = 0; i < index->table_count; i++, table++)
 		if (has_mask(table, mask))
 			return table;
 
-	node = offsetof(struct tgw_held, nodes) + i * sizeof(entry->nodes[0]);
-	if (i == TGW_HELD_TABLES ||
-	    !table_init(table, mask, queue->seed,
-			(int)offsetof(struct tgw_held, key) - (int)node))
+	node = offsetof(struct tgw_held, nodes) + i * sizeof(struct list_head);
+	if (queue->count <= TGW_MATCH_DEEP || i == TGW_HELD_TABLES ||
+	    !table_init(index, table, mask,
+			(int)offsetof(struct tgw_held, key) - (int)node) ||
+	    !held_fill(queue, i, queue->all.next, index->fresh))
 		return NULL;
-	queue->table_count++;
-	list_for_each_entry(entry, &queue->all, all) {
-		table_add(table, &entry->nodes[i]);
-		breathe(&steps);
-	}
 	return table;
+}
+
+static bool held_catch_up(struct tgw_held_queue *queue)
+{
+	struct tgw_match_index *index = &queue->index;
+	unsigned int i;
+
+	for (i = 0; i < index->table_count; i++)
+		if (!held_fill(queue, i, index->fresh, &queue->all))
+			return false;
+	index->fresh = &queue->all;
+	index->fresh_count = 0;
+	return true;
 }
 
 struct tgw_held *tgw_held_find(struct tgw_held_queue *queue,
@@ -334,18 +472,23 @@ struct tgw_held *tgw_held_find(struct tgw_held_queue *queue,
 			       const struct tgw_key *mask)
 {
 	struct tgw_match_table *table;
-	struct tgw_match_node *node;
+	const struct tgw_key *found;
 	struct tgw_held *entry;
 	size_t steps = 0;
 
-	table = queue->deep ? held_table(queue, mask) : NULL;
-	if (table) {
-		node = *table_link(table, key);
-		if (!node)
-			return NULL;
-		return container_of(key_of(table, node), struct tgw_held, key);
+	entry = list_first_entry_or_null(&queue->all, struct tgw_held, all);
+	if (!entry || tgw_key_matches(&entry->key, key, mask))
+		return entry;
+
+	table = held_table(queue, mask);
+	if (table && (queue->index.fresh_count <= TGW_MATCH_DEEP ||
+		      held_catch_up(queue))) {
+		found = table_find(table, key);
+		if (found)
+			return container_of(found, struct tgw_held, key);
+		entry = list_entry(queue->index.fresh, struct tgw_held, all);
 	}
-	list_for_each_entry(entry, &queue->all, all) {
+	list_for_each_entry_from(entry, &queue->all, all) {
 		if (tgw_key_matches(&entry->key, key, mask))
 			return entry;
 		breathe(&steps);

@@ -2,10 +2,11 @@
 /*
  * The two matching queues: posted receives and unexpected messages.
  *
- * A short queue is a list. A deep one gets a hash table per distinct mask, up
- * to a few; other masks fall back to a list. Failing to allocate a table costs
- * speed, never a result. The caller serialises everything and must be able to
- * sleep. This file does no I/O, so that it also compiles in user space.
+ * A queue is a list until a search would have to walk far. Then it gets a hash
+ * table per distinct mask, up to a few; other masks fall back to a list. Failing
+ * to allocate a table costs speed, never a result. The caller serialises
+ * everything and must be able to sleep. This file does no I/O, so that it also
+ * compiles in user space.
  */
 #ifndef TGW_PROTO_MATCH_H
 #define TGW_PROTO_MATCH_H
@@ -14,52 +15,57 @@
 #include <linux/tagwire_rings.h>
 #include <linux/types.h>
 
-/* A queue starts hashing above DEEP entries and stops at SHALLOW. */
+/* A search passes at most DEEP unindexed entries. At SHALLOW the tables go. */
 #define TGW_MATCH_DEEP 24
 #define TGW_MATCH_SHALLOW 8
 #define TGW_POSTED_TABLES 8
 #define TGW_HELD_TABLES 6
 
-/* Entries with one masked key form a ring; its oldest is in the chain. */
-struct tgw_match_node {
-	struct tgw_match_node *chain; /* the node itself, unless it is oldest */
-	struct list_head same;
-};
-
+/*
+ * Open addressing. Entries with one masked key form a ring, and the table holds
+ * its oldest node. The hashes lie apart so that a miss touches little memory.
+ */
 struct tgw_match_table {
 	struct tgw_key mask;
 	struct tgw_key multiplier;
-	struct tgw_match_node **buckets;
+	struct list_head **nodes;
+	u32 *hashes; /* zero in a free place */
 	size_t keys;
-	size_t grow_at;
 	unsigned int bits;
 	int key_offset; /* from a node to its entry's key */
 };
 
+struct tgw_match_index {
+	/* This entry and all younger ones are in no table yet. */
+	struct list_head *fresh;
+	size_t fresh_count;
+	u64 seed;
+	unsigned int max_bits; /* a larger table counts as a failed allocation */
+	unsigned int table_count;
+};
+
 struct tgw_posted {
 	struct tgw_key key;
-	struct tgw_match_node node;
 	struct tgw_key mask;
+	struct list_head all;
 	u64 order;
 	struct tgw_match_table *table; /* NULL while on the unhashed list */
-	struct list_head all;
+	struct list_head node; /* next is NULL while fresh */
 };
 
 struct tgw_posted_queue {
 	struct list_head all; /* oldest first */
-	struct list_head unhashed; /* likewise, through node.same */
+	struct list_head unhashed; /* likewise; neither fresh nor in a table */
 	size_t count;
 	u64 next_order;
-	u64 seed;
-	bool deep;
-	unsigned int table_count;
+	struct tgw_match_index index;
 	struct tgw_match_table tables[TGW_POSTED_TABLES];
 };
 
 struct tgw_held {
 	struct tgw_key key;
 	struct list_head all;
-	struct tgw_match_node nodes[TGW_HELD_TABLES];
+	struct list_head nodes[TGW_HELD_TABLES]; /* the first as in tgw_posted */
 };
 
 struct tgw_held_queue {
@@ -71,9 +77,7 @@ struct tgw_held_queue {
 	 */
 	struct tgw_key ones;
 	struct tgw_key zeros;
-	u64 seed;
-	bool deep;
-	unsigned int table_count;
+	struct tgw_match_index index;
 	struct tgw_match_table tables[TGW_HELD_TABLES];
 };
 
