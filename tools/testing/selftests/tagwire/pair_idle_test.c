@@ -10,7 +10,7 @@
 #define WINDOW (300 * MILLISECOND)
 /* Room for the watchers, keepalives and the kernel's own housekeeping. */
 #define QUIET_SWITCHES 40
-#define QUIET_BUSY (WINDOW / 8)
+#define QUIET_BUSY (WINDOW / 4)
 
 static uint64_t busy_time(void)
 {

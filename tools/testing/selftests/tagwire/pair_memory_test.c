@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Promise 4: any memory works. */
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -23,9 +22,10 @@ static void move(struct side *self, uint64_t tag, void *buffer, size_t length)
 static int new_file(const struct side *self, uint64_t tag)
 {
 	struct op *message = new_message(tag + !self->leader, SPAN);
-	int fd = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	char path[] = "/tmp/tagwire-XXXXXX";
+	int fd = mkstemp(path);
 
-	require(fd >= 0);
+	require(fd >= 0 && !unlink(path));
 	require_equal(SPAN, write(fd, message->buffer, SPAN));
 	free(message);
 	return fd;
