@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The verbs objects and buffers of one reliable connection. */
+#include "transport/rc.h"
+
+/* Software devices hold their queue's lock here, so this may only wake. */
+static void rc_completion(struct ib_cq *cq, void *context)
+{
+	struct tgw_rc *rc = context;
+
+	tgw_conn_wake(&rc->conn);
+}
+
+static void rc_event(struct ib_event *event, void *context)
+{
+	switch (event->event) {
+	case IB_EVENT_CQ_ERR:
+	case IB_EVENT_QP_FATAL:
+	case IB_EVENT_QP_REQ_ERR:
+	case IB_EVENT_QP_ACCESS_ERR:
+		tgw_rc_fail(context, -EIO);
+		break;
+	default:
+		break;
+	}
+}
+
+/* Enough for every ring to be full, so that a post needs no other check. */
+static u32 rc_send_queue_size(const struct tgw_rc *rc)
+{
+	u32 writes = DIV_ROUND_UP(TGW_WINDOW_PAGES, rc->max_sge);
+
+	/* An exposed window takes a registration and an invalidation. */
+	return TGW_RC_DEPTH + TGW_WINDOWS * (writes + 2);
+}
+
+static int rc_create_cq(struct tgw_rc *rc)
+{
+	static atomic_t vector;
+	struct ib_cq_init_attr attr = {
+		/* After an error every request completes, signalled or not. */
+		.cqe = rc_send_queue_size(rc) + TGW_RC_DEPTH,
+		.comp_vector = (u32)atomic_inc_return(&vector) %
+			       rc->device->num_comp_vectors,
+	};
+	struct ib_cq *cq;
+
+	cq = ib_create_cq(rc->device, rc_completion, rc_event, rc, &attr);
+	if (IS_ERR(cq))
+		return PTR_ERR(cq);
+	rc->cq = cq;
+	return 0;
+}
+
+static int rc_create_qp(struct tgw_rc *rc, u32 max_inline)
+{
+	struct ib_qp_init_attr attr = {
+		.event_handler = rc_event,
+		.qp_context = rc,
+		.send_cq = rc->cq,
+		.recv_cq = rc->cq,
+		.cap.max_send_wr = rc_send_queue_size(rc),
+		.cap.max_recv_wr = TGW_RC_DEPTH,
+		.cap.max_send_sge = rc->max_sge,
+		.cap.max_recv_sge = 1,
+		.cap.max_inline_data = max_inline,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.qp_type = IB_QPT_RC,
+	};
+	int err = rdma_create_qp(rc->id, rc->pd, &attr);
+
+	if (err)
+		return err;
+	rc->qp = rc->id->qp;
+	rc->max_inline = max_inline;
+	return 0;
+}
+
+static int rc_create_queues(struct tgw_rc *rc)
+{
+	/* A device tells its inline limit only by refusing more. */
+	static const u32 inline_sizes[] = { 256, 80, 0 };
+	int err = rc_create_cq(rc);
+	unsigned int i;
+
+	if (err)
+		return err;
+	for (i = 0; i < ARRAY_SIZE(inline_sizes); i++) {
+		err = rc_create_qp(rc, inline_sizes[i]);
+		if (!err)
+			break;
+	}
+	return err;
+}
+
+static int rc_create_regions(struct tgw_rc *rc)
+{
+	unsigned int i;
+
+	for (i = 0; i < TGW_WINDOWS; i++) {
+		struct ib_mr *region = ib_alloc_mr(rc->pd, IB_MR_TYPE_MEM_REG,
+						   rc->conn.window_pages);
+
+		if (IS_ERR(region))
+			return PTR_ERR(region);
+		rc->regions[i] = region;
+	}
+	return 0;
+}
+
+static int rc_create_buffers(struct tgw_rc *rc)
+{
+	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < TGW_RC_DEPTH && !err; i++)
+		err = tgw_dma_alloc(rc->device, &rc->receive_buffers[i], TGW_RC_PACKET_SIZE, DMA_FROM_DEVICE) ?:
+			      tgw_dma_alloc(rc->device, &rc->send_buffers[i],
+					    TGW_RC_PACKET_SIZE, DMA_TO_DEVICE);
+	return err;
+}
+
+static void rc_set_limits(struct tgw_rc *rc)
+{
+	const struct ib_device_attr *attrs = &rc->device->attrs;
+
+	rc->conn.packet_size = TGW_RC_PACKET_SIZE;
+	rc->conn.depth = TGW_RC_DEPTH;
+	rc->conn.window_pages = min_t(u32, TGW_WINDOW_BYTES / PAGE_SIZE,
+				      attrs->max_fast_reg_page_list_len);
+	rc->max_sge = min(attrs->max_send_sge, TGW_RC_MAX_SGE);
+	/*
+	 * siw lends the pages of a long unsignalled request to TCP, which may
+	 * still read them after a later request has completed.
+	 */
+	rc->signal_from = rdma_protocol_iwarp(rc->device, rc->id->port_num) ?
+				  PAGE_SIZE :
+				  U32_MAX;
+}
+
+int tgw_rc_create_verbs(struct tgw_rc *rc)
+{
+	struct ib_pd *pd;
+	int err;
+
+	/* The device's removal waits for this reference, as it does for ids. */
+	if (!ib_device_try_get(rc->id->device))
+		return -ENODEV;
+	rc->device = rc->id->device;
+	rc_set_limits(rc);
+
+	pd = ib_alloc_pd(rc->device, 0);
+	if (IS_ERR(pd))
+		return PTR_ERR(pd);
+	rc->pd = pd;
+
+	err = rc_create_queues(rc);
+	if (err)
+		return err;
+	err = rc_create_regions(rc);
+	if (err)
+		return err;
+	err = rc_create_buffers(rc);
+	if (err)
+		return err;
+	return tgw_rc_post_receives(rc);
+}
+
+/*
+ * No request owns anything that its completion would have to free, so there is
+ * no drain: with the queue pair gone, the device is done with all memory.
+ */
+void tgw_rc_destroy_verbs(struct tgw_rc *rc)
+{
+	unsigned int i;
+
+	if (!rc->device)
+		return;
+	if (rc->qp)
+		ib_destroy_qp(rc->qp);
+	for (i = 0; i < TGW_WINDOWS; i++) {
+		if (rc->regions[i])
+			ib_dereg_mr(rc->regions[i]);
+		tgw_dma_unmap(rc->device, &rc->exposed[i]);
+		tgw_dma_unmap(rc->device, &rc->written[i]);
+	}
+	for (i = 0; i < TGW_RC_DEPTH; i++) {
+		tgw_dma_free(rc->device, &rc->receive_buffers[i]);
+		tgw_dma_free(rc->device, &rc->send_buffers[i]);
+	}
+	if (rc->cq)
+		ib_destroy_cq(rc->cq);
+	if (rc->pd)
+		ib_dealloc_pd(rc->pd);
+	ib_device_put(rc->device);
+}
+
+void tgw_rc_sever(struct tgw_conn *conn)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+	struct tgw_rc *rc = tgw_rc_of(conn);
+	int err = ib_modify_qp(rc->qp, &attr, IB_QP_STATE);
+
+	if (err)
+		tgw_rc_fail(rc, err);
+}
