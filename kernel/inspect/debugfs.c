@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The links' state and counters, and switches that make links misbehave. */
+#include <linux/debugfs.h>
+#include <linux/seq_file.h>
+#include <net/ipv6.h>
+
+#include "inspect/inspect.h"
+#include "link/internal.h"
+
+static struct dentry *directory;
+
+static const char *const state_names[] = {
+	[TGW_LINK_DOWN] = "down",	  [TGW_LINK_CONNECTING] = "connecting",
+	[TGW_LINK_GREETING] = "greeting", [TGW_LINK_UP] = "up",
+	[TGW_LINK_BROKEN] = "broken",
+};
+
+static void show_counters(struct seq_file *file,
+			  const struct tgw_link_counters *counters)
+{
+#define SHOW(name) \
+	seq_printf(file, " " #name "=%llu", data_race(counters->name))
+	SHOW(reconnects);
+	SHOW(packets_sent);
+	SHOW(packets_received);
+	SHOW(empty_packets_sent);
+	SHOW(frames_sent);
+	SHOW(frames_received);
+	SHOW(frames_replayed);
+	SHOW(windows_pulled);
+	SHOW(bytes_pulled);
+	SHOW(bytes_written);
+	SHOW(source_faults);
+#undef SHOW
+}
+
+/* Without the link's mutex, so that a link that is stuck can be looked at. */
+static void show_link(struct tgw_link *link, void *file)
+{
+	const struct in6_addr *ip = &link->locator.ip;
+
+	if (ipv6_addr_v4mapped(ip))
+		seq_printf(file, "address=%pI4", &ip->s6_addr32[3]);
+	else
+		seq_printf(file, "address=%pI6c", ip);
+	seq_printf(file, " port=%u incarnation=%#llx epoch=%#llx",
+		   ntohs(link->locator.port), link->incarnation, link->epoch);
+	seq_printf(file, " state=%s watchers=%d unacked=%u",
+		   tgw_link_error(link) ? "lost" :
+					  state_names[data_race(link->state)],
+		   atomic_read(&link->watchers),
+		   data_race(link->sent - link->acked));
+	show_counters(file, &link->counters);
+	seq_putc(file, '\n');
+}
+
+static int links_show(struct seq_file *file, void *unused)
+{
+	tgw_links_visit(show_link, file);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(links);
+
+static void sever_link(struct tgw_link *link, void *unused)
+{
+	WRITE_ONCE(link->sever, true);
+	tgw_link_kick(link);
+}
+
+static int sever_set(void *unused, u64 value)
+{
+	if (value != 1)
+		return -EINVAL;
+	tgw_links_visit(sever_link, NULL);
+	return 0;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(sever_fops, NULL, sever_set, "%llu\n");
+
+void tgw_debugfs_init(void)
+{
+	struct tgw_link_switches *switches = &tgw_link_switches;
+
+	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
+	debugfs_create_file("links", 0400, directory, NULL, &links_fops);
+	debugfs_create_file_unsafe("sever", 0200, directory, NULL, &sever_fops);
+	debugfs_create_u16("wire_version", 0600, directory,
+			   &switches->wire_version);
+	debugfs_create_atomic_t("corrupt_packet", 0600, directory,
+				&switches->corrupt_packet);
+	debugfs_create_atomic_t("corrupt_frame", 0600, directory,
+				&switches->corrupt_frame);
+}
+
+void tgw_debugfs_exit(void)
+{
+	debugfs_remove(directory);
+}

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An incoming connection, until its HELLO has told which link it is for.
+ *
+ * A caller that is refused stays until it hangs up or its time is over, as
+ * closing at once could lose the answer.
+ */
+#include <linux/slab.h>
+
+#include "link/internal.h"
+
+#define MAX_CALLERS 1024
+
+/* Only @work uses @conn, and only @work frees the caller. */
+struct tgw_caller {
+	struct list_head node;
+	struct tgw_rail *rail;
+	struct tgw_conn *conn;
+	struct in6_addr ip;
+	struct tgw_waker waker;
+	struct work_struct work;
+	struct delayed_work timeout;
+	bool refused;
+	bool dismissed;
+};
+
+/* The link follows its connection, so that removing that rail ends it. */
+static bool link_move(struct tgw_link *link, struct tgw_rail *rail,
+		      const struct tgw_locator *locator)
+{
+	bool open;
+
+	mutex_lock(&tgw_links_lock);
+	open = rail->open;
+	if (open) {
+		tgw_rail_hold(rail);
+		tgw_rail_put(link->rail);
+		link->rail = rail;
+		link->locator = *locator;
+	}
+	mutex_unlock(&tgw_links_lock);
+	return open;
+}
+
+/* Replaces the link's connection. Returns false if the caller still has it. */
+static bool caller_hand_over(struct tgw_caller *caller, struct tgw_link *link,
+			     const struct tgw_hello *offer,
+			     struct tgw_batch *batch)
+{
+	struct tgw_locator locator = { caller->ip, offer->port };
+	int err;
+
+	if (!link_move(link, caller->rail, &locator))
+		return false;
+	tgw_link_detach(link, batch);
+	if (tgw_link_attach(link, caller->conn)) {
+		tgw_link_kick(link);
+		return false;
+	}
+	caller->conn = NULL;
+	err = tgw_link_accept(link, offer);
+	if (err)
+		tgw_link_break(link, err);
+	return true;
+}
+
+static enum tgw_verdict caller_judge(struct tgw_caller *caller,
+				     const struct tgw_hello *offer)
+{
+	struct tgw_locator locator = { caller->ip, offer->port };
+	u64 incarnation = le64_to_cpu(offer->incarnation);
+	struct tgw_host *host = caller->rail->host;
+	enum tgw_verdict verdict;
+	struct tgw_link *link;
+	TGW_BATCH(batch);
+
+	if (le64_to_cpu(offer->peer_incarnation) != host->incarnation ||
+	    incarnation == host->incarnation)
+		return TGW_VERDICT_RESET;
+	link = tgw_link_find_caller(caller->rail, incarnation, &locator,
+				    !offer->peer_epoch);
+	if (!link)
+		return offer->peer_epoch ? TGW_VERDICT_RESET :
+					   TGW_VERDICT_AGAIN;
+
+	mutex_lock(&link->mutex);
+	verdict = tgw_link_judge(link, offer);
+	if (verdict == TGW_VERDICT_ACCEPT &&
+	    !caller_hand_over(caller, link, offer, &batch))
+		verdict = TGW_VERDICT_AGAIN;
+	mutex_unlock(&link->mutex);
+	tgw_batch_run(&batch);
+	tgw_link_unref(link);
+	return verdict;
+}
+
+static int caller_answer(struct tgw_caller *caller, struct tgw_arrival *packet)
+{
+	const struct tgw_hello *offer = tgw_hello_check(packet);
+	enum tgw_verdict verdict;
+
+	if (offer == ERR_PTR(-EPROTONOSUPPORT))
+		verdict = TGW_VERDICT_VERSION;
+	else if (IS_ERR(offer) ||
+		 le16_to_cpu(offer->verdict) != TGW_VERDICT_OFFER)
+		return -EPROTO;
+	else
+		verdict = caller_judge(caller, offer);
+
+	if (verdict == TGW_VERDICT_ACCEPT)
+		return 0;
+	caller->refused = true;
+	return tgw_hello_refuse(caller->conn, caller->rail->host, verdict);
+}
+
+/* Returns whether there is more to wait for. */
+static bool caller_listen(struct tgw_caller *caller)
+{
+	struct tgw_conn *conn = caller->conn;
+	struct tgw_arrival packet;
+	int event;
+
+	do {
+		event = conn->ops->poll(conn, &packet);
+		if (event < 0)
+			return false;
+		if (event == TGW_CONN_PACKET &&
+		    (caller->refused || caller_answer(caller, &packet) ||
+		     !caller->conn))
+			return false;
+	} while (event != TGW_CONN_IDLE || conn->ops->arm(conn));
+	return true;
+}
+
+static void caller_free(struct tgw_caller *caller)
+{
+	struct tgw_rail *rail = caller->rail;
+
+	/* First stop all three that queue the work. */
+	mutex_lock(&tgw_links_lock);
+	list_del(&caller->node);
+	rail->caller_count--;
+	mutex_unlock(&tgw_links_lock);
+	if (caller->conn)
+		tgw_conn_close(caller->conn);
+	cancel_delayed_work_sync(&caller->timeout);
+
+	cancel_work(&caller->work);
+	kfree(caller);
+	tgw_rail_put(rail);
+}
+
+static void caller_work(struct work_struct *work)
+{
+	struct tgw_caller *caller = container_of(work, struct tgw_caller, work);
+
+	if (READ_ONCE(caller->dismissed) || !caller_listen(caller))
+		caller_free(caller);
+}
+
+static void caller_wake(struct tgw_waker *waker)
+{
+	struct tgw_caller *caller = container_of(waker, typeof(*caller), waker);
+
+	queue_work(tgw_link_workqueue, &caller->work);
+}
+
+static void caller_dismiss(struct tgw_caller *caller)
+{
+	WRITE_ONCE(caller->dismissed, true);
+	caller_wake(&caller->waker);
+}
+
+static void caller_time_out(struct work_struct *work)
+{
+	caller_dismiss(container_of(work, struct tgw_caller, timeout.work));
+}
+
+int tgw_caller_add(struct tgw_rail *rail, struct tgw_conn *conn,
+		   const struct in6_addr *ip)
+{
+	struct tgw_caller *caller;
+
+	lockdep_assert_held(&tgw_links_lock);
+	if (!rail->open || rail->caller_count == MAX_CALLERS)
+		return -EBUSY;
+	caller = kzalloc(sizeof(*caller), GFP_KERNEL);
+	if (!caller)
+		return -ENOMEM;
+
+	tgw_rail_hold(rail);
+	caller->rail = rail;
+	caller->conn = conn;
+	caller->ip = *ip;
+	caller->waker.wake = caller_wake;
+	INIT_WORK(&caller->work, caller_work);
+	INIT_DELAYED_WORK(&caller->timeout, caller_time_out);
+	list_add(&caller->node, &rail->callers);
+	rail->caller_count++;
+
+	queue_delayed_work(tgw_link_workqueue, &caller->timeout,
+			   TGW_GREETING_TIMEOUT);
+	tgw_conn_set_waker(conn, &caller->waker);
+	return 0;
+}
+
+void tgw_callers_dismiss(struct tgw_rail *rail)
+{
+	struct tgw_caller *caller;
+
+	lockdep_assert_held(&tgw_links_lock);
+	list_for_each_entry(caller, &rail->callers, node)
+		caller_dismiss(caller);
+}

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The exchange of HELLOs, which decides whether a new connection resumes a
+ * link, ends it, or gives way to another.
+ */
+#include <net/sock.h>
+
+#include "link/internal.h"
+
+/* The magic and the versions. */
+#define HELLO_PREAMBLE offsetof(struct tgw_hello, verdict)
+/* With fewer, granting credits would use up as many as it gives. */
+#define MIN_CREDITS 3
+
+static u16 version_min(void)
+{
+	return READ_ONCE(tgw_link_switches.wire_version) ?:
+							   TGW_WIRE_VERSION_MIN;
+}
+
+static u16 version_max(void)
+{
+	return READ_ONCE(tgw_link_switches.wire_version) ?:
+							   TGW_WIRE_VERSION_MAX;
+}
+
+static int hello_check_options(struct tgw_arrival *rest)
+{
+	while (rest->length) {
+		const struct tgw_record *option = tgw_record_take(rest);
+
+		if (!option)
+			return -EPROTO;
+		if (le16_to_cpu(option->type) & TGW_OPTION_CRITICAL)
+			return -EPROTONOSUPPORT;
+	}
+	return 0;
+}
+
+/* A refusal has no terms. */
+static bool hello_terms_valid(const struct tgw_hello *hello)
+{
+	u32 credits = le32_to_cpu(hello->credits);
+
+	if (le16_to_cpu(hello->verdict) > TGW_VERDICT_ACCEPT)
+		return true;
+	return hello->incarnation && hello->epoch && hello->port &&
+	       ntohs(hello->port) < PROT_SOCK &&
+	       le32_to_cpu(hello->packet_size) >= TGW_PACKET_MIN &&
+	       credits >= MIN_CREDITS && credits <= TGW_CREDITS_MAX;
+}
+
+/* Uses up @packet. Fails with -EPROTO or -EPROTONOSUPPORT. */
+const struct tgw_hello *tgw_hello_check(struct tgw_arrival *packet)
+{
+	const struct tgw_hello *hello = packet->bytes;
+	int err;
+
+	if (packet->length < HELLO_PREAMBLE ||
+	    le32_to_cpu(hello->magic) != TGW_HELLO_MAGIC)
+		return ERR_PTR(-EPROTO);
+	if (le16_to_cpu(hello->version_min) > version_max() ||
+	    le16_to_cpu(hello->version_max) < version_min())
+		return ERR_PTR(-EPROTONOSUPPORT);
+	if (!tgw_packet_take(packet, sizeof(*hello)) ||
+	    !hello_terms_valid(hello))
+		return ERR_PTR(-EPROTO);
+	err = hello_check_options(packet);
+	return err ? ERR_PTR(err) : hello;
+}
+
+/* Being the first packet, a HELLO always finds a buffer. */
+static struct tgw_hello *hello_start(struct tgw_conn *conn,
+				     const struct tgw_host *host,
+				     enum tgw_verdict verdict)
+{
+	struct tgw_hello *hello = conn->ops->buffer(conn);
+
+	*hello = (struct tgw_hello){
+		.magic = cpu_to_le32(TGW_HELLO_MAGIC),
+		.version_min = cpu_to_le16(version_min()),
+		.version_max = cpu_to_le16(version_max()),
+		.verdict = cpu_to_le16(verdict),
+		.incarnation = cpu_to_le64(host->incarnation),
+	};
+	return hello;
+}
+
+int tgw_hello_refuse(struct tgw_conn *conn, const struct tgw_host *host,
+		     enum tgw_verdict verdict)
+{
+	hello_start(conn, host, verdict);
+	return conn->ops->send(conn, sizeof(struct tgw_hello), false);
+}
+
+static int hello_send(struct tgw_link *link, enum tgw_verdict verdict)
+{
+	struct tgw_conn *conn = link->channel->conn;
+	struct tgw_hello *hello = hello_start(conn, link->host, verdict);
+
+	hello->port = link->rail->config.locator.port;
+	hello->serial = cpu_to_le32(++link->serial);
+	hello->peer_incarnation = cpu_to_le64(link->incarnation);
+	hello->epoch = cpu_to_le64(link->epoch);
+	hello->peer_epoch = cpu_to_le64(link->peer_epoch);
+	hello->received = cpu_to_le32(link->received);
+	hello->packet_size = cpu_to_le32(conn->packet_size);
+	/* One buffer is for the other side's HELLO. */
+	hello->credits = cpu_to_le32(conn->fresh - 1);
+	conn->fresh = 0;
+	return conn->ops->send(conn, sizeof(*hello), false);
+}
+
+/* Goes on from the first frame that the other side lacks. */
+static int link_resume(struct tgw_link *link, const struct tgw_hello *hello)
+{
+	struct tgw_channel *channel = link->channel;
+	u32 packet_size = min3(le32_to_cpu(hello->packet_size),
+			       channel->conn->packet_size, (u32)U16_MAX);
+	int err = tgw_link_acknowledge(link, le32_to_cpu(hello->received));
+
+	if (err)
+		return err;
+	tgw_link_rewind(link);
+	channel->packet_size = ALIGN_DOWN(packet_size, TGW_WIRE_ALIGN);
+	channel->credits = le32_to_cpu(hello->credits);
+
+	if (link->peer_epoch)
+		link->counters.reconnects++;
+	link->peer_epoch = le64_to_cpu(hello->epoch);
+	link->peer_serial = le32_to_cpu(hello->serial);
+	link->failures = 0;
+	link->refusals = 0;
+	link->silence = 0;
+	link->state = TGW_LINK_UP;
+	return 0;
+}
+
+static bool epoch_differs(u64 known, u64 other)
+{
+	return known && known != other;
+}
+
+static int link_take_answer(struct tgw_link *link, struct tgw_arrival *packet)
+{
+	const struct tgw_hello *answer = tgw_hello_check(packet);
+
+	if (IS_ERR(answer))
+		return PTR_ERR(answer);
+
+	switch (le16_to_cpu(answer->verdict)) {
+	case TGW_VERDICT_ACCEPT:
+		break;
+	case TGW_VERDICT_AGAIN:
+		return -EAGAIN;
+	case TGW_VERDICT_RESET:
+		return -ESTALE;
+	case TGW_VERDICT_VERSION:
+		return -EPROTONOSUPPORT;
+	default:
+		return -EPROTO;
+	}
+
+	if (le64_to_cpu(answer->incarnation) != link->incarnation ||
+	    le64_to_cpu(answer->peer_epoch) != link->epoch ||
+	    epoch_differs(link->peer_epoch, le64_to_cpu(answer->epoch)))
+		return -EPROTO;
+	return link_resume(link, answer);
+}
+
+/* Takes our own connection as far as it can go. Errors are tgw_link_break()'s. */
+int tgw_link_greet(struct tgw_link *link)
+{
+	struct tgw_conn *conn = link->channel->conn;
+	struct tgw_arrival packet;
+	int event = conn->ops->poll(conn, &packet);
+
+	switch (event) {
+	case TGW_CONN_UP:
+		link->state = TGW_LINK_GREETING;
+		return hello_send(link, TGW_VERDICT_OFFER);
+	case TGW_CONN_PACKET:
+		return link_take_answer(link, &packet);
+	default:
+		return min(event, 0);
+	}
+}
+
+/* What to answer to the other host's @offer. */
+enum tgw_verdict tgw_link_judge(struct tgw_link *link,
+				const struct tgw_hello *offer)
+{
+	if (epoch_differs(le64_to_cpu(offer->peer_epoch), link->epoch))
+		return TGW_VERDICT_RESET;
+	if (tgw_link_error(link) || tgw_link_held_back(link))
+		return TGW_VERDICT_AGAIN;
+
+	/* It has lost this link. Its next offer will find our successor. */
+	if (epoch_differs(link->peer_epoch, le64_to_cpu(offer->epoch))) {
+		tgw_link_lose(link, -ECONNRESET);
+		return TGW_VERDICT_AGAIN;
+	}
+	/* Overtaken by a later HELLO, so its count of frames is out of date. */
+	if (link->peer_epoch &&
+	    (s32)(le32_to_cpu(offer->serial) - link->peer_serial) <= 0)
+		return TGW_VERDICT_AGAIN;
+	/* Of two offers that cross, the higher incarnation's stands. */
+	if (link->state == TGW_LINK_GREETING &&
+	    link->host->incarnation > link->incarnation)
+		return TGW_VERDICT_AGAIN;
+	return TGW_VERDICT_ACCEPT;
+}
+
+/* Answers @offer, which came on the connection that is now attached. */
+int tgw_link_accept(struct tgw_link *link, const struct tgw_hello *offer)
+{
+	return link_resume(link, offer) ?: hello_send(link, TGW_VERDICT_ACCEPT);
+}

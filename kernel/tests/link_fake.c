@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/slab.h>
+#include <net/flow.h>
+#include <net/ipv6.h>
+
+#include "tests/link_fake.h"
+
+struct fake_packet {
+	struct list_head node;
+	u32 length;
+	u8 bytes[] __aligned(8);
+};
+
+struct fake_conn {
+	struct tgw_conn conn;
+	struct list_head node;
+	struct fake_conn *peer;
+	bool up;
+	int error;
+	u32 free_buffers;
+	u32 reports;
+	struct list_head packets;
+	struct fake_packet *lent;
+	u8 buffer[TGW_PACKET_MIN] __aligned(8);
+};
+
+struct fake_network fake_network;
+struct fake_host fake_a, fake_b;
+
+static const struct tgw_transport fake_transport;
+/* Guards all of the transport. */
+static DEFINE_MUTEX(fake_lock);
+static LIST_HEAD(conns);
+/* By the last byte of the address. */
+static struct tgw_listener *listeners[3];
+
+static struct fake_conn *fake_of(struct tgw_conn *conn)
+{
+	return container_of(conn, struct fake_conn, conn);
+}
+
+static struct tgw_listener **listener_at(const struct sockaddr *at)
+{
+	return &listeners[((struct sockaddr_in6 *)at)->sin6_addr.s6_addr[15]];
+}
+
+static int fake_listen(struct tgw_listener *listener, struct net *net,
+		       struct sockaddr *at)
+{
+	guard(mutex)(&fake_lock);
+	listener->handle = listener_at(at);
+	*listener_at(at) = listener;
+	return 0;
+}
+
+static void fake_unlisten(struct tgw_listener *listener)
+{
+	guard(mutex)(&fake_lock);
+	*(struct tgw_listener **)listener->handle = NULL;
+}
+
+static struct fake_conn *fake_alloc(void)
+{
+	struct fake_conn *fake =
+		kzalloc(sizeof(*fake), GFP_KERNEL | __GFP_NOFAIL);
+
+	tgw_conn_init(&fake->conn, &fake_transport);
+	fake->conn.packet_size = sizeof(fake->buffer);
+	fake->conn.depth = FAKE_DEPTH;
+	fake->conn.fresh = FAKE_DEPTH;
+	fake->free_buffers = FAKE_DEPTH;
+	INIT_LIST_HEAD(&fake->packets);
+	list_add(&fake->node, &conns);
+	atomic_inc(&fake_network.connections);
+	return fake;
+}
+
+static void fake_free(struct fake_conn *fake)
+{
+	struct fake_packet *packet, *next;
+
+	list_for_each_entry_safe(packet, next, &fake->packets, node)
+		kfree(packet);
+	kfree(fake->lent);
+	list_del(&fake->node);
+	kfree(fake);
+	atomic_dec(&fake_network.connections);
+}
+
+static struct tgw_conn *fake_connect(struct net *net, struct sockaddr *from,
+				     const struct sockaddr *to)
+{
+	struct tgw_listener *listener;
+	struct fake_conn *near, *far;
+
+	guard(mutex)(&fake_lock);
+	listener = *listener_at(to);
+	near = fake_alloc();
+	far = fake_alloc();
+	((struct sockaddr_in6 *)from)->sin6_port =
+		htons(fake_network.source_port);
+	if (listener && !listener->incoming(listener, &far->conn, from)) {
+		near->peer = far;
+		far->peer = near;
+	} else {
+		fake_free(far);
+		near->error = -ECONNREFUSED;
+	}
+	return &near->conn;
+}
+
+/* Packets that are on their way are lost too. */
+static void fake_break(struct fake_conn *fake)
+{
+	struct fake_conn *peer = fake->peer;
+
+	fake->error = -EIO;
+	fake->peer = NULL;
+	tgw_conn_wake(&fake->conn);
+	if (peer) {
+		peer->error = -EIO;
+		peer->peer = NULL;
+		tgw_conn_wake(&peer->conn);
+	}
+}
+
+static void fake_close(struct tgw_conn *conn)
+{
+	guard(mutex)(&fake_lock);
+	fake_break(fake_of(conn));
+	fake_free(fake_of(conn));
+}
+
+static bool fake_has_report(const struct fake_conn *fake)
+{
+	return fake->reports && !READ_ONCE(fake_network.hold_reports);
+}
+
+static int fake_poll(struct tgw_conn *conn, struct tgw_arrival *arrival)
+{
+	struct fake_conn *fake = fake_of(conn);
+
+	guard(mutex)(&fake_lock);
+	if (fake->error)
+		return fake->error;
+	if (!fake->up) {
+		fake->up = true;
+		return TGW_CONN_UP;
+	}
+	if (fake->lent) {
+		kfree(fake->lent);
+		fake->lent = NULL;
+		fake->free_buffers++;
+		conn->fresh++;
+	}
+	if (fake_has_report(fake)) {
+		fake->reports--;
+		return TGW_CONN_SENT;
+	}
+	if (list_empty(&fake->packets))
+		return TGW_CONN_IDLE;
+	fake->lent = list_first_entry(&fake->packets, struct fake_packet, node);
+	list_del(&fake->lent->node);
+	*arrival =
+		(struct tgw_arrival){ fake->lent->bytes, fake->lent->length };
+	return TGW_CONN_PACKET;
+}
+
+static bool fake_arm(struct tgw_conn *conn)
+{
+	guard(mutex)(&fake_lock);
+	return !list_empty(&fake_of(conn)->packets) ||
+	       fake_has_report(fake_of(conn));
+}
+
+static void *fake_buffer(struct tgw_conn *conn)
+{
+	return fake_of(conn)->buffer;
+}
+
+/* The copy has the exact length, so that KASAN sees a read past its end. */
+static void fake_deliver(struct fake_conn *to, const void *bytes, u32 length)
+{
+	struct fake_packet *packet;
+
+	if (!to->free_buffers) {
+		atomic_inc(&fake_network.overruns);
+		return;
+	}
+	to->free_buffers--;
+	packet = kmalloc(struct_size(packet, bytes, length),
+			 GFP_KERNEL | __GFP_NOFAIL);
+	packet->length = length;
+	memcpy(packet->bytes, bytes, length);
+	list_add_tail(&packet->node, &to->packets);
+	tgw_conn_wake(&to->conn);
+}
+
+static int fake_send_packet(struct tgw_conn *conn, u32 length, bool report)
+{
+	struct fake_conn *fake = fake_of(conn);
+
+	guard(mutex)(&fake_lock);
+	atomic_inc(&fake_network.packets);
+	if (!atomic_dec_if_positive(&fake_network.break_in))
+		fake_break(fake);
+	if (fake->peer)
+		fake_deliver(fake->peer, fake->buffer, length);
+	if (report) {
+		atomic_inc(&fake_network.reports);
+		fake->reports++;
+		tgw_conn_wake(conn);
+	}
+	return 0;
+}
+
+void fake_release_reports(void)
+{
+	struct fake_conn *fake;
+
+	guard(mutex)(&fake_lock);
+	WRITE_ONCE(fake_network.hold_reports, false);
+	list_for_each_entry(fake, &conns, node)
+		tgw_conn_wake(&fake->conn);
+}
+
+/* These hosts offer no source and pull nothing, so no window is ever used. */
+static const struct tgw_transport fake_transport = {
+	.name = "fake",
+	.listen = fake_listen,
+	.unlisten = fake_unlisten,
+	.connect = fake_connect,
+	.close = fake_close,
+	.poll = fake_poll,
+	.arm = fake_arm,
+	.buffer = fake_buffer,
+	.send = fake_send_packet,
+};
+
+static struct fake_host *host_of(struct tgw_link *link)
+{
+	return container_of(tgw_link_host(link), struct fake_host, host);
+}
+
+/* Depends on the frame's length too, so a frame that is cut short is wrong. */
+static u8 frame_byte(u32 number, u32 length, u32 offset)
+{
+	return hash_32(number * 65599 + length * 257 + offset, 8);
+}
+
+static void host_frame(struct tgw_link *link, const void *bytes, size_t length,
+		       struct tgw_batch *batch)
+{
+	struct fake_host *host = host_of(link);
+	u32 number = atomic_read(&host->received), i;
+	bool right = IS_ALIGNED((uintptr_t)bytes, 8);
+
+	for (i = 0; i < length; i++)
+		right &= ((const u8 *)bytes)[i] ==
+			 frame_byte(number, length, i);
+	if (!right)
+		atomic_inc(&host->wrong);
+	atomic_inc(&host->received);
+}
+
+static void host_lost(struct tgw_link *link, int err, struct tgw_batch *batch)
+{
+	host_of(link)->error = err;
+	atomic_inc_return_release(&host_of(link)->losses);
+}
+
+static struct tgw_bulk *host_source(struct tgw_link *link,
+				    const struct tgw_source_name *name)
+{
+	return NULL;
+}
+
+static const struct tgw_upcalls upcalls = { host_frame, host_lost,
+					    host_source };
+
+static int host_begin(struct fake_host *host, u8 number)
+{
+	struct tgw_rail_config config = {
+		.ifindex = LOOPBACK_IFINDEX,
+		.locator.ip.s6_addr = { 0xfd, [15] = number },
+		.locator.port = htons(FAKE_PORT),
+		.allowed_count = 1,
+		.allowed[0] = { .ip.s6_addr = { 0xfd }, .length = 126 },
+	};
+
+	*host = (struct fake_host){
+		.host = { &init_net, tgw_random_id(), &upcalls },
+		.locator = config.locator,
+	};
+	return tgw_rail_create(&host->host, &fake_transport, &config, NULL);
+}
+
+static void host_end(struct kunit *test, struct fake_host *host)
+{
+	tgw_rail_delete(&host->host, LOOPBACK_IFINDEX);
+	if (host->link)
+		tgw_link_put(host->link);
+	host->link = NULL;
+	KUNIT_EXPECT_EQ(test, atomic_read(&host->wrong), 0);
+}
+
+int fake_begin(struct kunit *test)
+{
+	fake_network = (struct fake_network){ .source_port = FAKE_PORT };
+	return host_begin(&fake_a, 1) ?: host_begin(&fake_b, 2);
+}
+
+void fake_end(struct kunit *test)
+{
+	host_end(test, &fake_a);
+	host_end(test, &fake_b);
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake_network.overruns), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake_network.connections), 0);
+}
+
+struct tgw_link *fake_link(struct kunit *test, struct fake_host *from)
+{
+	struct fake_host *to = from == &fake_a ? &fake_b : &fake_a;
+	struct tgw_link *link = from->link;
+
+	if (!link)
+		link = tgw_link_get(&from->host, to->host.incarnation,
+				    &to->locator);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, link);
+	from->link = link;
+	return link;
+}
+
+void fake_send(struct kunit *test, struct fake_host *from, u32 length)
+{
+	struct tgw_link *link = fake_link(test, from);
+	struct tgw_frame *frame;
+	TGW_BATCH(batch);
+	u32 i;
+
+	frame = kvmalloc(struct_size(frame, bytes, length), GFP_KERNEL);
+	KUNIT_ASSERT_NOT_NULL(test, frame);
+	frame->length = length;
+	for (i = 0; i < length; i++)
+		frame->bytes[i] = frame_byte(from->sent, length, i);
+	from->sent++;
+	tgw_link_send(link, frame, &batch);
+	tgw_batch_run(&batch);
+}
+
+struct tgw_conn *fake_call(void)
+{
+	struct sockaddr_in6 from = { AF_INET6, .sin6_addr = fake_a.locator.ip };
+	struct sockaddr_in6 to = { AF_INET6, .sin6_addr = fake_b.locator.ip };
+
+	return fake_connect(&init_net, (struct sockaddr *)&from,
+			    (struct sockaddr *)&to);
+}

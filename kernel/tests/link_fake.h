@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* For the link's tests: a transport in memory, and two hosts that it joins. */
+#ifndef TGW_TESTS_LINK_FAKE_H
+#define TGW_TESTS_LINK_FAKE_H
+
+#include <kunit/test.h>
+#include <linux/delay.h>
+
+#include "link/internal.h"
+
+#define FAKE_DEPTH 8
+#define FAKE_PORT 900
+
+/**
+ * struct fake_network - how the transport behaves, and what it saw
+ * @break_in: the packet, counting down, that is lost with its connection
+ * @hold_reports: no TGW_CONN_SENT until fake_release_reports()
+ * @source_port: what callers appear to come from
+ * @packets: sent
+ * @reports: asked for
+ * @overruns: packets that found no buffer
+ * @connections: ends that are open
+ */
+struct fake_network {
+	atomic_t break_in;
+	bool hold_reports;
+	u16 source_port;
+	atomic_t packets;
+	atomic_t reports;
+	atomic_t overruns;
+	atomic_t connections;
+};
+
+/**
+ * struct fake_host - a host whose upcalls check and count
+ * @host: the host
+ * @locator: of its rail
+ * @link: to the other host, once fake_link() has been called
+ * @sent: frames that fake_send() has made
+ * @received: frames that arrived
+ * @wrong: those that were not the next of fake_send()'s
+ * @losses: links lost
+ * @error: of the last of those
+ */
+struct fake_host {
+	struct tgw_host host;
+	struct tgw_locator locator;
+	struct tgw_link *link;
+	u32 sent;
+	atomic_t received;
+	atomic_t wrong;
+	atomic_t losses;
+	int error;
+};
+
+extern struct fake_network fake_network;
+extern struct fake_host fake_a, fake_b;
+
+/* Both hosts get new incarnations and a rail; the end checks for leftovers. */
+int fake_begin(struct kunit *test);
+void fake_end(struct kunit *test);
+
+struct tgw_link *fake_link(struct kunit *test, struct fake_host *from);
+void fake_send(struct kunit *test, struct fake_host *from, u32 length);
+void fake_release_reports(void);
+/* A bare connection from A's address to B's rail. */
+struct tgw_conn *fake_call(void);
+
+/* Only a hang takes as long as this waits. */
+#define FAKE_AWAIT(test, condition)                                           \
+	do {                                                                  \
+		unsigned long deadline = jiffies + 20 * HZ;                   \
+                                                                              \
+		while (!(condition)) {                                        \
+			KUNIT_ASSERT_TRUE_MSG(test,                           \
+					      time_before(jiffies, deadline), \
+					      "never true: %s", #condition);  \
+			usleep_range(100, 200);                               \
+		}                                                             \
+	} while (0)
+
+static inline void fake_await_loss(struct kunit *test, struct fake_host *host,
+				   int losses, int err)
+{
+	FAKE_AWAIT(test, atomic_read_acquire(&host->losses) == losses);
+	KUNIT_EXPECT_EQ(test, host->error, err);
+}
+
+#endif /* TGW_TESTS_LINK_FAKE_H */
