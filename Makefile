@@ -141,7 +141,7 @@ bench:
 	@tools/bench/run
 
 clean:
-	rm -rf $(addprefix $(O)/,bin install lib lint model module obj selftests test tidy vm lock)
+	rm -rf $(addprefix $(O)/,bin install lib model module obj selftests strict test tidy vm lock)
 	@rmdir $(O) 2>/dev/null || true
 
 help:

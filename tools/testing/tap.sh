@@ -48,7 +48,7 @@ tap_read()
 {
 	local label=$1 program='' plan count bad line name notes=()
 	local result='^(not )?ok( [0-9]+)?( -)?( (.*))?$'
-	local skip='^ *ok.*# *[Ss][Kk][Ii][Pp]'
+	local skip='^ *ok.*# *([Ss][Kk][Ii][Pp]|XFAIL|TODO)'
 
 	while IFS= read -r line || [[ -n $line ]]; do
 		if [[ $line = '@@ begin '* ]]; then
