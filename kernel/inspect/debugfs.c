@@ -15,23 +15,31 @@ static const char *const state_names[] = {
 	[TGW_LINK_BROKEN] = "broken",
 };
 
-static void show_counters(struct seq_file *file,
-			  const struct tgw_link_counters *counters)
+#define COUNTER(name)                                           \
+	{                                                       \
+#name, offsetof(struct tgw_link_counters, name) \
+	}
+
+static const struct {
+	const char *name;
+	size_t offset;
+} counters[] = {
+	COUNTER(reconnects),	   COUNTER(packets_sent),
+	COUNTER(packets_received), COUNTER(empty_packets_sent),
+	COUNTER(frames_sent),	   COUNTER(frames_received),
+	COUNTER(frames_replayed),  COUNTER(windows_pulled),
+	COUNTER(bytes_pulled),	   COUNTER(bytes_written),
+	COUNTER(source_faults),
+};
+
+static void show_counters(struct seq_file *file, const void *values)
 {
-#define SHOW(name) \
-	seq_printf(file, " " #name "=%llu", data_race(counters->name))
-	SHOW(reconnects);
-	SHOW(packets_sent);
-	SHOW(packets_received);
-	SHOW(empty_packets_sent);
-	SHOW(frames_sent);
-	SHOW(frames_received);
-	SHOW(frames_replayed);
-	SHOW(windows_pulled);
-	SHOW(bytes_pulled);
-	SHOW(bytes_written);
-	SHOW(source_faults);
-#undef SHOW
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(counters); i++)
+		seq_printf(file, " %s=%llu", counters[i].name,
+			   READ_ONCE(*(const u64 *)(values +
+						    counters[i].offset)));
 }
 
 /* Without the link's mutex, so that a link that is stuck can be looked at. */
@@ -47,9 +55,9 @@ static void show_link(struct tgw_link *link, void *file)
 		   ntohs(link->locator.port), link->incarnation, link->epoch);
 	seq_printf(file, " state=%s watchers=%d unacked=%u",
 		   tgw_link_error(link) ? "lost" :
-					  state_names[data_race(link->state)],
+					  state_names[READ_ONCE(link->state)],
 		   atomic_read(&link->watchers),
-		   data_race(link->sent - link->acked));
+		   READ_ONCE(link->sent) - READ_ONCE(link->acked));
 	show_counters(file, &link->counters);
 	seq_putc(file, '\n');
 }

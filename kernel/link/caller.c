@@ -65,14 +65,14 @@ static bool caller_hand_over(struct tgw_caller *caller, struct tgw_link *link,
 }
 
 static enum tgw_verdict caller_judge(struct tgw_caller *caller,
-				     const struct tgw_hello *offer)
+				     const struct tgw_hello *offer,
+				     struct tgw_batch *batch)
 {
 	struct tgw_locator locator = { caller->ip, offer->port };
 	u64 incarnation = le64_to_cpu(offer->incarnation);
 	struct tgw_host *host = caller->rail->host;
 	enum tgw_verdict verdict;
 	struct tgw_link *link;
-	TGW_BATCH(batch);
 
 	if (le64_to_cpu(offer->peer_incarnation) != host->incarnation ||
 	    incarnation == host->incarnation)
@@ -86,31 +86,34 @@ static enum tgw_verdict caller_judge(struct tgw_caller *caller,
 	mutex_lock(&link->mutex);
 	verdict = tgw_link_judge(link, offer);
 	if (verdict == TGW_VERDICT_ACCEPT &&
-	    !caller_hand_over(caller, link, offer, &batch))
+	    !caller_hand_over(caller, link, offer, batch))
 		verdict = TGW_VERDICT_AGAIN;
 	mutex_unlock(&link->mutex);
-	tgw_batch_run(&batch);
 	tgw_link_unref(link);
 	return verdict;
 }
 
+static int caller_refuse(struct tgw_caller *caller, enum tgw_verdict verdict)
+{
+	caller->refused = true;
+	return tgw_hello_refuse(caller->conn, caller->rail->host, verdict);
+}
+
 static int caller_answer(struct tgw_caller *caller, struct tgw_arrival *packet)
 {
+	TGW_BATCH(batch);
 	const struct tgw_hello *offer = tgw_hello_check(packet);
 	enum tgw_verdict verdict;
 
 	if (offer == ERR_PTR(-EPROTONOSUPPORT))
-		verdict = TGW_VERDICT_VERSION;
-	else if (IS_ERR(offer) ||
-		 le16_to_cpu(offer->verdict) != TGW_VERDICT_OFFER)
+		return caller_refuse(caller, TGW_VERDICT_VERSION);
+	if (IS_ERR(offer) || le16_to_cpu(offer->verdict) != TGW_VERDICT_OFFER)
 		return -EPROTO;
-	else
-		verdict = caller_judge(caller, offer);
 
-	if (verdict == TGW_VERDICT_ACCEPT)
-		return 0;
-	caller->refused = true;
-	return tgw_hello_refuse(caller->conn, caller->rail->host, verdict);
+	verdict = caller_judge(caller, offer, &batch);
+	tgw_batch_run(&batch);
+	return verdict == TGW_VERDICT_ACCEPT ? 0 :
+					       caller_refuse(caller, verdict);
 }
 
 /* Returns whether there is more to wait for. */

@@ -12,16 +12,10 @@
 /* With fewer, granting credits would use up as many as it gives. */
 #define MIN_CREDITS 3
 
-static u16 version_min(void)
+/* Returns @real, unless a test has asked for another. */
+static u16 our_version(u16 real)
 {
-	return READ_ONCE(tgw_link_switches.wire_version) ?:
-							   TGW_WIRE_VERSION_MIN;
-}
-
-static u16 version_max(void)
-{
-	return READ_ONCE(tgw_link_switches.wire_version) ?:
-							   TGW_WIRE_VERSION_MAX;
+	return READ_ONCE(tgw_link_switches.wire_version) ?: real;
 }
 
 static int hello_check_options(struct tgw_arrival *rest)
@@ -59,8 +53,9 @@ const struct tgw_hello *tgw_hello_check(struct tgw_arrival *packet)
 	if (packet->length < HELLO_PREAMBLE ||
 	    le32_to_cpu(hello->magic) != TGW_HELLO_MAGIC)
 		return ERR_PTR(-EPROTO);
-	if (le16_to_cpu(hello->version_min) > version_max() ||
-	    le16_to_cpu(hello->version_max) < version_min())
+	if (le16_to_cpu(hello->version_min) >
+		    our_version(TGW_WIRE_VERSION_MAX) ||
+	    le16_to_cpu(hello->version_max) < our_version(TGW_WIRE_VERSION_MIN))
 		return ERR_PTR(-EPROTONOSUPPORT);
 	if (!tgw_packet_take(packet, sizeof(*hello)) ||
 	    !hello_terms_valid(hello))
@@ -78,8 +73,8 @@ static struct tgw_hello *hello_start(struct tgw_conn *conn,
 
 	*hello = (struct tgw_hello){
 		.magic = cpu_to_le32(TGW_HELLO_MAGIC),
-		.version_min = cpu_to_le16(version_min()),
-		.version_max = cpu_to_le16(version_max()),
+		.version_min = cpu_to_le16(our_version(TGW_WIRE_VERSION_MIN)),
+		.version_max = cpu_to_le16(our_version(TGW_WIRE_VERSION_MAX)),
 		.verdict = cpu_to_le16(verdict),
 		.incarnation = cpu_to_le64(host->incarnation),
 	};

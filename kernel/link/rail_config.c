@@ -28,8 +28,7 @@ static bool find_ipv4(struct net_device *dev, const struct in6_addr *wanted,
 
 	if (!in_dev)
 		return false;
-	in_dev_for_each_ifa_rcu(ifa, in_dev)
-	{
+	in_dev_for_each_ifa_rcu(ifa, in_dev) {
 		ipv6_addr_set_v4mapped(ifa->ifa_local, &found->ip);
 		found->length = V4_MAPPED_BITS + ifa->ifa_prefixlen;
 		if (is_wanted(&found->ip, wanted))

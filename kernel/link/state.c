@@ -196,8 +196,8 @@ static void link_finish(struct tgw_link *link)
 
 static void link_work(struct work_struct *work)
 {
-	struct tgw_link *link = container_of(work, struct tgw_link, work);
 	TGW_BATCH(batch);
+	struct tgw_link *link = container_of(work, struct tgw_link, work);
 
 	if (tgw_link_held_back(link))
 		return;

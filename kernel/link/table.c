@@ -11,6 +11,7 @@
 
 #include "link/internal.h"
 
+/* A leaf, but for the spinlocks of links and connections. */
 DEFINE_MUTEX(tgw_links_lock);
 static DEFINE_HASHTABLE(links, 10);
 

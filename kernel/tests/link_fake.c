@@ -148,10 +148,10 @@ static int fake_poll(struct tgw_conn *conn, struct tgw_arrival *arrival)
 		return TGW_CONN_UP;
 	}
 	if (fake->lent) {
-		kfree(fake->lent);
-		fake->lent = NULL;
 		fake->free_buffers++;
 		conn->fresh++;
+		kfree(fake->lent);
+		fake->lent = NULL;
 	}
 	if (fake_has_report(fake)) {
 		fake->reports--;
@@ -333,9 +333,9 @@ struct tgw_link *fake_link(struct kunit *test, struct fake_host *from)
 
 void fake_send(struct kunit *test, struct fake_host *from, u32 length)
 {
+	TGW_BATCH(batch);
 	struct tgw_link *link = fake_link(test, from);
 	struct tgw_frame *frame;
-	TGW_BATCH(batch);
 	u32 i;
 
 	frame = kvmalloc(struct_size(frame, bytes, length), GFP_KERNEL);

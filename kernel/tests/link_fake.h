@@ -66,18 +66,20 @@ void fake_release_reports(void);
 /* A bare connection from A's address to B's rail. */
 struct tgw_conn *fake_call(void);
 
-/* Only a hang takes as long as this waits. */
-#define FAKE_AWAIT(test, condition)                                           \
-	do {                                                                  \
-		unsigned long deadline = jiffies + 20 * HZ;                   \
-                                                                              \
-		while (!(condition)) {                                        \
-			KUNIT_ASSERT_TRUE_MSG(test,                           \
-					      time_before(jiffies, deadline), \
-					      "never true: %s", #condition);  \
-			usleep_range(100, 200);                               \
-		}                                                             \
-	} while (0)
+static inline void fake_nap(struct kunit *test, unsigned long since,
+			    const char *awaited)
+{
+	/* Only a hang takes this long. */
+	KUNIT_ASSERT_TRUE_MSG(test, time_before(jiffies, since + 20 * HZ),
+			      "never true: %s", awaited);
+	usleep_range(100, 200);
+}
+
+#define FAKE_AWAIT(test, condition)                                \
+	({                                                         \
+		for (unsigned long since = jiffies; !(condition);) \
+			fake_nap(test, since, #condition);         \
+	})
 
 static inline void fake_await_loss(struct kunit *test, struct fake_host *host,
 				   int losses, int err)

@@ -90,14 +90,12 @@ static void connect_well(struct kunit *test)
 			TGW_VERDICT_ACCEPT);
 }
 
-#define EXPECT_VERDICT(test, verdict, member, value)                         \
-	do {                                                                 \
-		struct offer offer = good_offer();                           \
-                                                                             \
-		offer.member = value;                                        \
-		KUNIT_EXPECT_EQ_MSG(test,                                    \
-				    make_offer(test, &offer, sizeof(offer)), \
-				    verdict, "with %s", #member);            \
+#define EXPECT_VERDICT(test, verdict, member, value)                           \
+	do {                                                                   \
+		struct offer offer = good_offer();                             \
+		offer.member = value;                                          \
+		KUNIT_EXPECT_EQ(test, make_offer(test, &offer, sizeof(offer)), \
+				verdict);                                      \
 	} while (0)
 
 static void bad_offers_are_dropped(struct kunit *test)
@@ -164,50 +162,51 @@ static void resuming_beyond_the_end_is_an_error(struct kunit *test)
 	fake_await_loss(test, &fake_b, 1, -EPROTO);
 }
 
-/* Packets as 32-bit words. A record's first word is its type and length. */
-#define HEADER 0, 0, 0, 0
-#define RECORD(type, length, value) (TGW_RECORD_##type | (length) << 16), value
-#define PULL(length) RECORD(PULL, 40, length), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0
-#define PACKET(name, ...)                                             \
-	{                                                             \
-		name, { __VA_ARGS__ }, sizeof((u32[]){ __VA_ARGS__ }) \
-	}
+/* Bodies are zeros. */
+struct test_record {
+	u16 type;
+	u16 length;
+	u32 value;
+	unsigned int repeats;
+};
 
 struct test_packet {
 	const char *name;
-	u32 words[128];
-	u32 length;
+	struct test_record records[2];
+	/* Bytes missing from the end. */
+	u32 cut;
+	u32 sent, received, credits, flags;
 };
 
+#define RECORD(type, ...)                      \
+	{                                      \
+		TGW_RECORD_##type, __VA_ARGS__ \
+	}
+#define PULL_SIZE sizeof(struct tgw_wire_pull)
+#define READY_SIZE sizeof(struct tgw_wire_source)
+
 static const struct test_packet bad_packets[] = {
-	PACKET("short header", 0, 0, 0),
-	PACKET("gap in the frames", 1, 0, 0, 0),
-	PACKET("acknowledges too much", 0, 1, 0, 0),
-	PACKET("too many credits", 0, 0, TGW_CREDITS_MAX, 0),
-	PACKET("unknown flag", 0, 0, 0, BIT(31)),
-	PACKET("half a record", HEADER, TGW_RECORD_FRAME),
-	PACKET("unknown record", HEADER, 99, 0),
-	PACKET("record past the end", HEADER, RECORD(FRAME, 9, 9), 0, 0),
-	PACKET("frame too long", HEADER, RECORD(FRAME, 8, TGW_FRAME_MAX + 1), 0,
-	       0),
-	PACKET("part longer than its frame", HEADER, RECORD(FRAME, 8, 4), 0, 0),
-	PACKET("part of no frame", HEADER, RECORD(MORE, 8, 0), 0, 0),
-	PACKET("part at the wrong offset", HEADER, RECORD(FRAME, 8, 64), 0, 0,
-	       RECORD(MORE, 8, 16), 0, 0),
-	PACKET("part past its frame", HEADER, RECORD(FRAME, 8, 12), 0, 0,
-	       RECORD(MORE, 8, 8), 0, 0),
-	PACKET("frame inside a frame", HEADER, RECORD(FRAME, 8, 64), 0, 0,
-	       RECORD(FRAME, 8, 8), 0, 0),
-	PACKET("short pull", HEADER, RECORD(PULL, 8, 1), 0, 0),
-	PACKET("pull of nothing", HEADER, PULL(0)),
-	PACKET("pull too long", HEADER, PULL(TGW_WINDOW_BYTES + 1)),
-	PACKET("too many pulls", HEADER, PULL(1), PULL(1), PULL(1), PULL(1),
-	       PULL(1), PULL(1), PULL(1), PULL(1), PULL(1)),
-	PACKET("answer to no pull", HEADER, RECORD(DONE, 8, TGW_OUTCOME_OK), 0,
-	       0),
-	PACKET("short ready", HEADER, RECORD(READY, 8, TGW_OUTCOME_OK), 0, 0),
-	PACKET("ready for later", HEADER, RECORD(READY, 16, TGW_OUTCOME_LATER),
-	       0, 0, 0, 0),
+	{ "short header", .cut = 4 },
+	{ "gap in the frames", .sent = 1 },
+	{ "acknowledges too much", .received = 1 },
+	{ "too many credits", .credits = TGW_CREDITS_MAX },
+	{ "unknown flag", .flags = BIT(31) },
+	{ "half a record", { RECORD(FRAME, 0, 0) }, .cut = 4 },
+	{ "unknown record", { { 99 } } },
+	{ "record past the end", { RECORD(FRAME, 9, 9) }, .cut = 8 },
+	{ "frame too long", { RECORD(FRAME, 8, TGW_FRAME_MAX + 1) } },
+	{ "part longer than its frame", { RECORD(FRAME, 8, 4) } },
+	{ "part of no frame", { RECORD(MORE, 8, 0) } },
+	{ "misplaced part", { RECORD(FRAME, 8, 64), RECORD(MORE, 8, 16) } },
+	{ "part past the end", { RECORD(FRAME, 8, 12), RECORD(MORE, 8, 8) } },
+	{ "frame in a frame", { RECORD(FRAME, 8, 64), RECORD(FRAME, 8, 8) } },
+	{ "short pull", { RECORD(PULL, 8, 1) } },
+	{ "pull of nothing", { RECORD(PULL, PULL_SIZE, 0) } },
+	{ "pull too long", { RECORD(PULL, PULL_SIZE, TGW_WINDOW_BYTES + 1) } },
+	{ "too many pulls", { RECORD(PULL, PULL_SIZE, 1, TGW_WINDOWS) } },
+	{ "answer to no pull", { RECORD(DONE, 8, TGW_OUTCOME_OK) } },
+	{ "short ready", { RECORD(READY, 8, TGW_OUTCOME_OK) } },
+	{ "ready for later", { RECORD(READY, READY_SIZE, TGW_OUTCOME_LATER) } },
 };
 
 static void describe_packet(const struct test_packet *packet, char *text)
@@ -217,15 +216,30 @@ static void describe_packet(const struct test_packet *packet, char *text)
 
 KUNIT_ARRAY_PARAM(bad_packet, bad_packets, describe_packet);
 
-static void say_packet(struct kunit *test, const struct test_packet *packet)
+static void add_records(struct tgw_packet *packet,
+			const struct test_record *record)
+{
+	unsigned int i;
+
+	for (i = 0; record->type && i <= record->repeats; i++)
+		tgw_packet_add(packet, record->type, record->length,
+			       record->value);
+}
+
+static void say_packet(struct kunit *test, const struct test_packet *plan)
 {
 	struct tgw_conn *conn = test->priv;
-	__le32 *words = conn->ops->buffer(conn);
-	u32 i;
+	struct tgw_packet_header *header = conn->ops->buffer(conn);
+	struct tgw_packet packet = { header, sizeof(*header), TGW_PACKET_MIN };
 
-	for (i = 0; i < packet->length / sizeof(u32); i++)
-		words[i] = cpu_to_le32(packet->words[i]);
-	conn->ops->send(conn, packet->length, false);
+	memset(packet.bytes, 0, packet.size);
+	header->sent = cpu_to_le32(plan->sent);
+	header->received = cpu_to_le32(plan->received);
+	header->credits = cpu_to_le32(plan->credits);
+	header->flags = cpu_to_le32(plan->flags);
+	add_records(&packet, &plan->records[0]);
+	add_records(&packet, &plan->records[1]);
+	conn->ops->send(conn, packet.length - plan->cut, false);
 }
 
 static void bad_packet_loses_the_link(struct kunit *test)
@@ -250,8 +264,7 @@ static struct tgw_arrival hear_packet(struct kunit *test)
 
 static void ping_is_answered(struct kunit *test)
 {
-	static const struct test_packet ping =
-		PACKET("", 0, 0, 0, TGW_PACKET_PING);
+	static const struct test_packet ping = { .flags = TGW_PACKET_PING };
 
 	connect_well(test);
 	say_packet(test, &ping);
@@ -260,9 +273,10 @@ static void ping_is_answered(struct kunit *test)
 
 static void unknown_source_is_gone(struct kunit *test)
 {
-	static const struct test_packet pull =
-		PACKET("", HEADER, RECORD(READY, 16, TGW_OUTCOME_OK), 0, 0, 0,
-		       0, PULL(TGW_WINDOW_BYTES));
+	static const struct test_packet pull = {
+		.records[0] = RECORD(READY, READY_SIZE, TGW_OUTCOME_OK),
+		.records[1] = RECORD(PULL, PULL_SIZE, TGW_WINDOW_BYTES),
+	};
 	const struct tgw_record *record;
 	struct tgw_arrival answer;
 

@@ -110,13 +110,19 @@ static int rc_create_regions(struct tgw_rc *rc)
 static int rc_create_buffers(struct tgw_rc *rc)
 {
 	unsigned int i;
-	int err = 0;
+	int err;
 
-	for (i = 0; i < TGW_RC_DEPTH && !err; i++)
-		err = tgw_dma_alloc(rc->device, &rc->receive_buffers[i], TGW_RC_PACKET_SIZE, DMA_FROM_DEVICE) ?:
-			      tgw_dma_alloc(rc->device, &rc->send_buffers[i],
-					    TGW_RC_PACKET_SIZE, DMA_TO_DEVICE);
-	return err;
+	for (i = 0; i < TGW_RC_DEPTH; i++) {
+		err = tgw_dma_alloc(rc->device, &rc->receive_buffers[i],
+				    TGW_RC_PACKET_SIZE, DMA_FROM_DEVICE);
+		if (err)
+			return err;
+		err = tgw_dma_alloc(rc->device, &rc->send_buffers[i],
+				    TGW_RC_PACKET_SIZE, DMA_TO_DEVICE);
+		if (err)
+			return err;
+	}
+	return 0;
 }
 
 static void rc_set_limits(struct tgw_rc *rc)

@@ -61,7 +61,7 @@ struct tgw_waker {
  * @fresh: those made ready since the user last cleared this. The user sees to
  *	it that the other end sends only into buffers that are ready.
  * @window_pages: the most pages in an exposed window
- * @lock: guards @waker; innermost, and taken in interrupts
+ * @lock: guards @waker, and is taken in interrupts
  * @waker: whom to tell that there may be an event
  */
 struct tgw_conn {
@@ -70,7 +70,7 @@ struct tgw_conn {
 	u32 depth;
 	u32 fresh;
 	u32 window_pages;
-	spinlock_t lock;
+	spinlock_t lock; /* innermost */
 	struct tgw_waker *waker;
 };
 

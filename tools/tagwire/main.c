@@ -13,7 +13,7 @@ static const struct command {
 	{ "rail", rail_main, "add, delete and list the network interfaces" }, {}
 };
 
-static void usage(FILE *to)
+static void print_help(FILE *to)
 {
 	fputs("usage: tagwire COMMAND [ARGUMENT...]\n"
 	      "       tagwire --help | --version\n\n",
@@ -26,11 +26,11 @@ static void usage(FILE *to)
 static int run(int argc, char **argv)
 {
 	if (argc < 2) {
-		usage(stderr);
+		print_help(stderr);
 		return 2;
 	}
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h")) {
-		usage(stdout);
+		print_help(stdout);
 		return 0;
 	}
 	if (!strcmp(argv[1], "--version")) {
