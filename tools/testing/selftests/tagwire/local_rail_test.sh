@@ -1,0 +1,151 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# "tagwire rail" and the module's parameters, on an interface of the test's own.
+set -u
+# shellcheck source=tools/testing/selftests/tagwire/support/tools.sh
+. "${0%/*}/support/tools.sh"
+
+dev=rail0
+defaults="$dev address 10.88.0.1 port 921 transport rc device rail_rxe allow 10.88.0.0/22"
+
+plain_interface()
+{
+	trap 'ip link delete $dev 2>/dev/null || true' EXIT
+	ip -batch - <<-END
+		link add $dev type dummy
+		link set $dev up
+		address add 10.88.0.1/22 dev $dev
+		address add 10.89.0.1/16 dev $dev
+		address add fd88::1/64 dev $dev nodad
+	END
+}
+
+# The rail goes with the RDMA device, at the end of the test.
+rdma_interface()
+{
+	plain_interface
+	trap 'rdma link delete rail_rxe 2>/dev/null || true; ip link delete $dev 2>/dev/null || true' EXIT
+	modprobe -a crc32_generic rdma_rxe
+	rdma link add rail_rxe type rxe netdev $dev
+}
+
+listeners()
+{
+	rdma resource show cm_id | awk '/LISTEN.*tagwire/ { n++ } END { print n + 0 }'
+}
+
+expect_rails()
+{
+	expect_equal "$(tagwire rail list)" "$1"
+}
+
+test_only_a_rail_listens()
+{
+	rdma_interface
+	expect_rails ''
+	expect_equal "$(listeners)" 0
+	tagwire rail add $dev
+	expect_rails "$defaults"
+	expect_equal "$(listeners)" 1
+	expect_failure 1 'a rail already' tagwire rail add $dev --port 900
+	tagwire rail del $dev
+	expect_rails ''
+	expect_equal "$(listeners)" 0
+	expect_failure 1 'not a rail' tagwire rail del $dev
+}
+
+test_options_are_kept()
+{
+	local rest='transport rc device rail_rxe allow'
+
+	rdma_interface
+	tagwire rail add $dev --address 10.89.0.1 --port 1023 --allow 10.0.0.0/8 --allow 192.0.2.7
+	expect_rails "$dev address 10.89.0.1 port 1023 $rest 10.0.0.0/8 allow 192.0.2.7/32"
+	tagwire rail del $dev
+	tagwire rail add --address fd88::1 $dev
+	expect_rails "$dev address fd88::1 port 921 $rest fd88::/64"
+}
+
+test_module_says_what_is_wrong()
+{
+	plain_interface
+	expect_failure 1 'no RDMA device' tagwire rail add $dev
+	expect_failure 1 'no RDMA device' tagwire rail add lo
+	expect_failure 1 'must be privileged' tagwire rail add $dev --port 1024
+	expect_failure 1 'address of the interface' tagwire rail add $dev --address 10.88.0.2
+	expect_failure 1 "address's family" tagwire rail add $dev --allow fd88::/64
+	expect_failure 1 'impossible length' tagwire rail add $dev --allow ::ffff:10.0.0.0/8
+	expect_failure 1 'initial network namespace' unshare --net tagwire rail add lo
+	ip address flush dev $dev scope global
+	expect_failure 1 'has no IPv4 or global IPv6' tagwire rail add $dev
+	expect_rails ''
+}
+
+test_command_refuses_bad_arguments()
+{
+	local bad
+
+	expect_failure 2 'usage: tagwire' tagwire
+	expect_failure 2 'unknown command "rails"' tagwire rails
+	expect_failure 2 'add, del or list' tagwire rail
+	expect_failure 2 'unknown action "%s"' tagwire rail %s
+	expect_failure 2 'needs an interface' tagwire rail add
+	expect_failure 2 'unexpected "lo"' tagwire rail list lo
+	expect_failure 2 'unknown option "--port"' tagwire rail del lo --port 1
+	expect_failure 2 '--port needs a value' tagwire rail add lo --port
+	expect_failure 2 'not a port' tagwire rail add lo --port 0
+	expect_failure 2 'not an IP address' tagwire rail add lo --address 10.1
+	for bad in 10.0.0.0/33 10.0.0.0/ ::/129; do
+		expect_failure 2 'not a prefix' tagwire rail add lo --allow $bad
+	done
+	expect_failure 2 'up to 16' tagwire rail add lo --allow=10.0.0.{0..16}
+	expect_failure 1 'no interface is called "none"' tagwire rail add none
+	[[ $(tagwire rail --help) = 'usage: tagwire rail add'* ]]
+	[[ $(tagwire --version) = 'tagwire '[0-9]* ]]
+}
+
+test_only_administrators_change_rails()
+{
+	local user=(setpriv --inh-caps=-net_admin --bounding-set=-net_admin)
+
+	rdma_interface
+	expect_failure 1 CAP_NET_ADMIN "${user[@]}" tagwire rail add $dev
+	tagwire rail add $dev
+	expect_failure 1 CAP_NET_ADMIN "${user[@]}" tagwire rail del $dev
+	expect_equal "$("${user[@]}" tagwire rail list)" "$defaults"
+	expect_equal "$(unshare --net tagwire rail list)" ''
+}
+
+test_rail_goes_with_its_interface()
+{
+	local tries=200
+
+	rdma_interface
+	tagwire rail add $dev
+	ip link delete $dev
+	while [[ $(tagwire rail list) ]]; do
+		((--tries))
+		sleep 0.1
+	done
+}
+
+load_module()
+{
+	modprobe tagwire "$@" && chmod 666 /dev/tagwire
+}
+
+test_module_parameters()
+{
+	local status=0
+
+	rdma_interface
+	rmmod tagwire
+	! load_module rails=$dev,none || status=1
+	! load_module link_timeout_ms=5 || status=1
+	load_module rails=$dev || { load_module; status=1; }
+	expect_equal $status 0
+	[[ $(dmesg) = *'rails=none: no such interface'* ]]
+	expect_rails "$defaults"
+}
+
+run_tests "$@"
