@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "perf.h"
 #include "rail.h"
 
 static const struct command {
@@ -10,7 +11,9 @@ static const struct command {
 	int (*main)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
-	{ "rail", rail_main, "add, delete and list the network interfaces" }, {}
+	{ "rail", rail_main, "add, delete and list the network interfaces" },
+	{ "perf", perf_main, "measure latency, message rate and bandwidth" },
+	{}
 };
 
 static void print_help(FILE *to)

@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: MIT
+/* "tagwire perf": start the two sides, choose the runs, print the tables. */
+#include <inttypes.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "perf.h"
+#include "perf_base.h"
+#include "perf_match.h"
+#include "perf_session.h"
+#include "perf_socket.h"
+
+/* A warm-up is about this fraction of the run that follows it. */
+#define WARM_UP_SHARE 8
+
+static void pin(const struct perf_options *options, unsigned int process)
+{
+	cpu_set_t set;
+
+	if (process >= options->nr_cpus)
+		return;
+	CPU_ZERO(&set);
+	CPU_SET(options->cpus[process], &set);
+	if (sched_setaffinity(0, sizeof(set), &set))
+		err(1, "cannot run on CPU %u", options->cpus[process]);
+}
+
+static void choose_cpus(struct perf_options *options)
+{
+	cpu_set_t set;
+
+	if (sched_getaffinity(0, sizeof(set), &set))
+		err(1, "cannot choose CPUs; name them with --cpus");
+	for (int cpu = 0; cpu < CPU_SETSIZE && options->nr_cpus < 2; cpu++)
+		if (CPU_ISSET(cpu, &set))
+			options->cpus[options->nr_cpus++] = cpu;
+	if (options->nr_cpus < 2)
+		warnx("both processes have to share one CPU");
+}
+
+/* Warms up, and returns the count for the real run. */
+static uint64_t warm_up(struct perf_session *session, struct perf_run run,
+			const struct perf_options *options)
+{
+	uint64_t elapsed, syscalls;
+	double count;
+
+	/* This one may have to wait for wire-up, so its time says nothing. */
+	run.count = options->count / WARM_UP_SHARE + 1;
+	perf_measure(session, &run, &syscalls);
+	if (options->count)
+		return options->count;
+
+	/* Two long runs in a row, because one may be long by accident. */
+	for (int long_runs = 0; long_runs < 2;) {
+		elapsed = perf_measure(session, &run, &syscalls).nanoseconds;
+		if (elapsed >= options->nanoseconds / WARM_UP_SHARE / 2) {
+			long_runs++;
+		} else {
+			long_runs = 0;
+			run.count *= 4;
+		}
+	}
+	count = (double)run.count * options->nanoseconds / elapsed;
+	return count < PERF_COUNT_MAX ? (uint64_t)count + 1 : PERF_COUNT_MAX;
+}
+
+static void print_heading(enum perf_test test,
+			  const struct perf_options *options)
+{
+	if (test == PERF_PINGPONG) {
+		printf("pingpong: one way, with one message in flight\n");
+		printf("%10s %10s %11s %11s %10s %13s %13s\n", "bytes", "trips",
+		       "median us", "mean us", "MB/s", "client calls",
+		       "server calls");
+	} else {
+		printf("stream: client to server, with a window of %u\n",
+		       options->window);
+		printf("%10s %10s %11s %11s %10s %13s %13s\n", "bytes",
+		       "messages", "per second", "us each", "MB/s",
+		       "client calls", "server calls");
+	}
+}
+
+static void print_row(const struct perf_run *run,
+		      const struct perf_result *result,
+		      uint64_t server_syscalls)
+{
+	double messages = (run->test == PERF_PINGPONG ? 2.0 : 1.0) * run->count;
+	double mean_us = result->nanoseconds / 1e3 / messages;
+
+	printf("%10" PRIu64 " %10" PRIu64, run->size, run->count);
+	if (run->test == PERF_PINGPONG)
+		printf(" %11.3f", result->median / 2e3);
+	else
+		printf(" %11.0f", 1e6 / mean_us);
+	printf(" %11.3f %10.2f %13.4f %13.4f\n", mean_us, run->size / mean_us,
+	       result->syscalls / messages, server_syscalls / messages);
+}
+
+static void sweep(struct perf_session *session, enum perf_test test,
+		  const struct perf_options *options)
+{
+	print_heading(test, options);
+	for (unsigned int i = 0; i < options->nr_sizes; i++) {
+		struct perf_run run = {
+			.test = test,
+			.size = options->sizes[i],
+			.window = options->window,
+			.check = options->check,
+		};
+		struct perf_result result;
+		uint64_t server_syscalls;
+
+		run.count = warm_up(session, run, options);
+		result = perf_measure(session, &run, &server_syscalls);
+		print_row(&run, &result, server_syscalls);
+	}
+}
+
+static void run_client(int fd, const struct perf_options *options)
+{
+	struct perf_session session;
+
+	perf_begin(&session, fd, options);
+	if (options->tests[PERF_PINGPONG])
+		sweep(&session, PERF_PINGPONG, options);
+	if (options->tests[PERF_STREAM])
+		sweep(&session, PERF_STREAM, options);
+	perf_end(&session);
+}
+
+/* Dies with its parent, and silently: it never sees the socket close. */
+static void run_child(int fd, pid_t parent, const struct perf_options *options)
+{
+	if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() != parent)
+		exit(1);
+	pin(options, 1);
+	perf_serve(fd);
+	exit(0);
+}
+
+static void run_locally(struct perf_options *options)
+{
+	pid_t child, parent = getpid();
+	int fds[2], status;
+
+	if (!options->nr_cpus)
+		choose_cpus(options);
+	pin(options, 0);
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds))
+		err(1, "cannot make a socket");
+	child = fork();
+	if (child < 0)
+		err(1, "cannot start the second process");
+	if (!child)
+		run_child(fds[1], parent, options);
+	close(fds[1]);
+	run_client(fds[0], options);
+	if (waitpid(child, &status, 0) < 0 || status)
+		errx(1, "the second process failed");
+}
+
+int perf_main(int argc, char **argv)
+{
+	struct perf_options options;
+
+	setlinebuf(stdout);
+	perf_parse_options(argc, argv, &options);
+	pin(&options, 0);
+	if (options.listen)
+		perf_serve(perf_accept(options.listen, options.port));
+	else if (options.connect)
+		run_client(perf_connect(options.connect, options.port),
+			   &options);
+	else if (options.tests[PERF_PINGPONG] || options.tests[PERF_STREAM])
+		run_locally(&options);
+	if (options.tests[PERF_MATCH])
+		perf_match(&options);
+	return 0;
+}

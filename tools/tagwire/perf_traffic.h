@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* The timed loops of the pingpong and stream tests. */
+#ifndef PERF_TRAFFIC_H
+#define PERF_TRAFFIC_H
+
+#include <tagwire.h>
+
+#include "perf_options.h"
+
+/* One measurement, as both sides see it. */
+struct perf_run {
+	enum perf_test test;
+	uint64_t size;
+	uint64_t count;
+	unsigned int window;
+	bool check;
+};
+
+struct perf_result {
+	uint64_t nanoseconds;
+	/* Pingpong, on the client: the median round trip in nanoseconds. */
+	uint64_t median;
+	uint64_t syscalls;
+};
+
+/* One of the two processes. The client times, and sends the stream. */
+struct perf_side {
+	struct tgw_endpoint *ep;
+	uint32_t peer;
+	bool client;
+	/* Runs so far. It seeds the data, so that a stale buffer cannot pass. */
+	uint64_t runs;
+	/* Kept from run to run, so that a warm-up warms them. */
+	char *buffers;
+	size_t buffers_size;
+};
+
+/* Makes the buffers for @run. Returns 0 or -ENOMEM. */
+int perf_prepare(struct perf_side *side, const struct perf_run *run);
+/* Both sides call this, once both are prepared. */
+struct perf_result perf_traffic(struct perf_side *side,
+				const struct perf_run *run);
+
+#endif /* PERF_TRAFFIC_H */
