@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+
+$(call program,bin/tagwire-hello,tools/examples/hello.c)
+$(call program,bin/tagwire-sort,$(addprefix tools/examples/,sort.c text.c exchange.c))
