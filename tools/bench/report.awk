@@ -1,0 +1,182 @@
+# SPDX-License-Identifier: MIT
+# Turns the samples that tools/bench/guest prints into tables.
+
+$1 == "machine" {
+	machine = $2
+	kernel = $3
+	next
+}
+
+# Keeps each contender's samples in rising order.
+{
+	if (!(($1, $2) in count))
+		contender[$1, ++contenders[$1]] = $2
+	for (i = ++count[$1, $2]; i > 1 && sample[$1, $2, i - 1] > $3 + 0; i--)
+		sample[$1, $2, i] = sample[$1, $2, i - 1]
+	sample[$1, $2, i] = $3 + 0
+}
+
+function higher_wins(measure)
+{
+	return measure ~ /-(rate|bandwidth)$/
+}
+
+function beats(measure, a, b)
+{
+	return higher_wins(measure) ? a >= b : a <= b
+}
+
+# how is "best" or "median".
+function figure(how, measure, name,    n, low, high)
+{
+	n = count[measure, name]
+	if (how == "best")
+		return sample[measure, name, higher_wins(measure) ? n : 1]
+	low = sample[measure, name, int((n + 1) / 2)]
+	high = sample[measure, name, int(n / 2) + 1]
+	return (low + high) / 2
+}
+
+function show(value)
+{
+	return sprintf(value >= 1000 ? "%.0f" : value >= 10 ? "%.1f" : "%.3f", value)
+}
+
+# How many times the larger is the smaller.
+function apart(a, b)
+{
+	return a > b ? a / b : b / a
+}
+
+# The figure of whichever UCX did best, or 0 if none ran.
+function rival(how, measure,    i, name, value, winner)
+{
+	for (i = 1; i <= contenders[measure]; i++) {
+		name = contender[measure, i]
+		value = figure(how, measure, name)
+		if (name ~ /^ucx/ && (!winner || beats(measure, value, winner)))
+			winner = value
+	}
+	return winner + 0
+}
+
+# How far the control is from the peer that it repeats, or 0 if either is missing.
+function spread(measure,    i, name, twin, best, median)
+{
+	for (i = 1; i <= contenders[measure]; i++) {
+		name = twin = contender[measure, i]
+		if (!sub(/^control:/, "", twin) || !((measure, twin) in count))
+			continue
+		best = apart(figure("best", measure, name), figure("best", measure, twin))
+		median = apart(figure("median", measure, name), figure("median", measure, twin))
+	}
+	return best > median ? best : median + 0
+}
+
+function verdict(measure, ratio, target, noise,    word)
+{
+	word = beats(measure, ratio, target) ? "met" : "missed"
+	if (apart(ratio, 1) <= noise)
+		return target == 1 || apart(target, 1) <= noise ? "tie" : word ", tie"
+	return apart(ratio, target) <= noise ? word ", within noise" : word
+}
+
+function compare_by(how, title, measure, target,    ours, theirs, noise)
+{
+	ours = figure(how, measure, "tagwire")
+	theirs = rival(how, measure)
+	noise = spread(measure)
+	printf "%-30s %-6s %9s", title, how, show(ours)
+	if (!theirs || !noise) {
+		print "  no ratio: UCX or its control failed in every round"
+		incomplete = 1
+		return
+	}
+	printf " %9s %6.2f %s %-4s %4.0f%%  %s\n", show(theirs), ours / theirs,
+		higher_wins(measure) ? ">=" : "<=", target, 100 * (noise - 1),
+		verdict(measure, ours / theirs, target, noise)
+}
+
+function compare(title, measure, target)
+{
+	if (!contenders[measure])
+		return
+	if (!compared++)
+		printf "\n%-37s %9s %9s %6s %-7s %5s\n", "Against the best UCX",
+			"tagwire", "UCX", "ratio", "target", "noise"
+	compare_by("best", title, measure, target)
+	compare_by("median", "", measure, target)
+}
+
+function list(title, measure,    i, name)
+{
+	if (!contenders[measure])
+		return
+	printf "\n%-58s %9s %9s %4s\n", title, "best", "median", "runs"
+	for (i = 1; i <= contenders[measure]; i++) {
+		name = contender[measure, i]
+		printf "  %-56s %9s %9s %4d\n", name, show(figure("best", measure, name)),
+			show(figure("median", measure, name)), count[measure, name]
+	}
+}
+
+# For a target that is a bound on the median, rather than a ratio to UCX.
+function bounded(measure, name, bound)
+{
+	return figure("median", measure, name) <= bound ? "met" : "missed"
+}
+
+function local_calls(    measure)
+{
+	measure = "local-pingpong-calls"
+	if (contenders[measure])
+		printf "\nSystem calls per local 8 B message: %.4f (median), target < 0.01: %s\n",
+			figure("median", measure, "tagwire"), bounded(measure, "tagwire", 0.0099)
+}
+
+function matches(    i, name)
+{
+	if (!contenders["match-ratio"])
+		return
+	printf "\n%-37s %9s %9s %6s %s\n", "A match by queue depth, us (median)",
+		"16", "100000", "ratio", "target"
+	for (i = 1; i <= contenders["match-ratio"]; i++) {
+		name = contender["match-ratio", i]
+		printf "%-37s %9s %9s %6.2f <= 3     %s\n", name,
+			show(figure("median", "match-shallow", name)),
+			show(figure("median", "match-deep", name)),
+			figure("median", "match-ratio", name), bounded("match-ratio", name, 3)
+	}
+}
+
+END {
+	list("Local 8 B latency, mean, us", "local-mean")
+	list("Local 8 B messages per second", "local-rate")
+	list("Local 1 MiB ping-pong, MB/s", "local-bandwidth")
+	list("Local system calls per 8 B ping-pong message, both sides", "local-pingpong-calls")
+	list("rxe 8 B latency, median, us", "remote-median")
+	list("rxe 8 B latency, mean, us", "remote-mean")
+	list("rxe 8 B messages per second", "remote-rate")
+	list("rxe 1 MiB stream, MB/s", "remote-bandwidth")
+	list("rxe system calls per streamed 8 B message, sender", "calls-sender-calls")
+	list("rxe system calls per streamed 8 B message, receiver", "calls-receiver-calls")
+	list("rxe system calls per 8 B round trip, client", "calls-client-calls")
+
+	# Under emulation UCX's clock ticks in microseconds: too coarse for a local median.
+	compare("local 8 B latency, mean us", "local-mean", 1)
+	compare("local 8 B messages/s", "local-rate", 1)
+	compare("local 1 MiB ping-pong MB/s", "local-bandwidth", 1.2)
+	compare("rxe 8 B latency, median us", "remote-median", 1)
+	compare("rxe 8 B latency, mean us", "remote-mean", 1)
+	compare("rxe 8 B messages/s", "remote-rate", 3)
+	compare("rxe 1 MiB stream MB/s", "remote-bandwidth", 0.95)
+	if (compared)
+		print "Noise is how far one UCX differed from itself. A ratio that close to 1 is a tie."
+	local_calls()
+	matches()
+
+	printf "\nThese figures are from %s QEMU guests (Linux %s) and software RDMA.\n",
+		machine, kernel
+	print "They are not a claim about hardware."
+	exit incomplete
+}
