@@ -38,4 +38,8 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#ifndef TGW_HAVE_KTHREAD_RUN_WORKER /* 6.14 */
+#define kthread_run_worker kthread_create_worker
+#endif
+
 #endif /* TGW_COMPAT_H */

@@ -49,6 +49,7 @@ struct tgw_fault {
 	void (*done)(struct tgw_fault *fault, int err, struct tgw_batch *batch);
 };
 
+bool tgw_buffer_in_range(u64 addr, u64 length);
 void tgw_buffer_init(struct tgw_buffer *buffer, struct tgw_space *space);
 int tgw_buffer_set(struct tgw_buffer *buffer, u64 addr, u64 length);
 int tgw_buffer_set_vector(struct tgw_buffer *buffer,
@@ -57,11 +58,15 @@ void tgw_buffer_destroy(struct tgw_buffer *buffer);
 
 /* In all that follows, @offset + @length lies within the buffer. */
 
-/* These return 0, -EAGAIN or -ESRCH; after an error, any part may be copied. */
-int tgw_buffer_read(const struct tgw_buffer *buffer, u64 offset, void *to,
-		    size_t length);
-int tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
-		     const void *from, size_t length);
+/* The address of byte @offset. Cuts *@length at the end of its segment. */
+unsigned long tgw_buffer_seek(const struct tgw_buffer *buffer, u64 offset,
+			      u64 *length);
+
+/* These return the bytes copied. If that is too few, fault in the next one. */
+size_t tgw_buffer_read(const struct tgw_buffer *buffer, u64 offset, void *to,
+		       size_t length);
+size_t tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
+			const void *from, size_t length);
 
 /*
  * Pins from 1 to @length bytes: it stops at the end of a segment, of the

@@ -49,6 +49,8 @@ struct tgw_address {
  * @lane_size: out: bytes to map for one lane
  * @lane_cells: out: size of a lane's ring, a power of two
  * @lane_max: out: longest message in a lane
+ *
+ * Fails with EBUSY if the file is set up already.
  */
 struct tgw_setup {
 	__u32 size;
@@ -230,8 +232,8 @@ struct tgw_counts {
 #define TGW_MAP_LANE_IN 2
 #define TGW_MAP_PEER_SHIFT 16
 #define TGW_MAP_KIND_SHIFT 40
-#define TGW_MAP_OFFSET(kind, peer)             \
-	((__u64)(kind) << TGW_MAP_KIND_SHIFT | \
-	 (__u64)(peer) << TGW_MAP_PEER_SHIFT)
+#define TGW_MAP_OFFSET(kind, peer)                           \
+	((__u64)(kind) << TGW_MAP_KIND_SHIFT | (__u64)(peer) \
+						       << TGW_MAP_PEER_SHIFT)
 
 #endif /* _UAPI_LINUX_TAGWIRE_H */

@@ -220,7 +220,7 @@ struct tgw_slot {
 #define TGW_STATE_DOWN (1U << 2)
 /* Many quiet inline sends are waiting: hold back more of them. */
 #define TGW_STATE_CONGESTED (1U << 3)
-/* The endpoint has talked to another host. */
+/* Entering with TGW_ENTER_HELP may bring another host's messages sooner. */
 #define TGW_STATE_REMOTE (1U << 4)
 
 /**
@@ -268,6 +268,8 @@ struct tgw_control {
 #define TGW_LANE_WAKE (1U << 0)
 /* Nobody will read this lane again. */
 #define TGW_LANE_DEAD (1U << 1)
+/* The receiver is over its budget: send further messages through the ring. */
+#define TGW_LANE_PAUSED (1U << 2)
 
 /**
  * struct tgw_lane - the start of a lane; its ring follows
@@ -276,8 +278,7 @@ struct tgw_control {
  * @kernel_head: kernel: position after the last message that it took
  * @flags: kernel: TGW_LANE_*
  * @issued: kernel: the pair's sends through the ring that have not failed
- * @settled: kernel: those that were matched or held. It lags on purpose while
- *	the receiver is over its budget.
+ * @settled: kernel: those that were matched or held
  * @held: kernel: the pair's unexpected messages; falls as the receiver works
  * @kernel_reserved: ignore
  *

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Making an endpoint and ending it.
+ */
+#include <linux/log2.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "endpoint.h"
+#include "proto/route.h"
+#include "proto/upcalls.h"
+
+#define RING_CELLS_MIN 64
+#define RING_CELLS_MAX 65536
+#define SQ_CELLS_DEFAULT 512
+#define CQ_CELLS_DEFAULT 1024
+/* Room for the longest entry to run on past the end of its ring. */
+#define SQ_SPARE (TGW_SEGMENTS_MAX * sizeof(struct tgw_segment))
+#define CQ_SPARE TGW_SHORT_MAX
+#define INJECTS_MAX 4096
+
+static_assert(SQ_SPARE >= TGW_SHORT_MAX);
+static_assert(sizeof(struct tgw_sqe) == TGW_CELL_SIZE);
+static_assert(sizeof(struct tgw_cqe) == TGW_CELL_SIZE);
+static_assert(sizeof(struct tgw_slot) == TGW_CELL_SIZE);
+static_assert(offsetof(struct tgw_control, commit) == 64);
+static_assert(offsetof(struct tgw_control, sq_head) == 128);
+static_assert(offsetof(struct tgw_control, lane_peer) == 256);
+static_assert(sizeof(struct tgw_control) == 512);
+
+static bool is_ring_size(u32 cells)
+{
+	return is_power_of_2(cells) && cells >= RING_CELLS_MIN &&
+	       cells <= RING_CELLS_MAX;
+}
+
+/* Checks the inputs of @setup and fills in its outputs. */
+static int lay_out(struct tgw_setup *setup)
+{
+	setup->sq_cells = setup->sq_cells ?: SQ_CELLS_DEFAULT;
+	setup->cq_cells = setup->cq_cells ?: CQ_CELLS_DEFAULT;
+	setup->held_messages = setup->held_messages ?: TGW_BUDGET_MESSAGES_MAX;
+	setup->held_bytes = setup->held_bytes ?: TGW_BUDGET_BYTES_DEFAULT;
+	if (setup->flags & ~(TGW_SETUP_ANY_USER | TGW_SETUP_NO_LANES) ||
+	    !is_ring_size(setup->sq_cells) || !is_ring_size(setup->cq_cells))
+		return -EINVAL;
+	setup->held_messages =
+		min_t(u32, setup->held_messages, TGW_BUDGET_MESSAGES_MAX);
+	setup->held_bytes = min_t(u32, setup->held_bytes, TGW_BUDGET_BYTES_MAX);
+
+	setup->features = 0;
+	setup->slots_offset = sizeof(struct tgw_control);
+	setup->sq_offset =
+		setup->slots_offset + TGW_SLOTS * sizeof(struct tgw_slot);
+	setup->cq_offset =
+		setup->sq_offset + setup->sq_cells * TGW_CELL_SIZE + SQ_SPARE;
+	setup->map_size =
+		PAGE_ALIGN(setup->cq_offset + setup->cq_cells * TGW_CELL_SIZE +
+			   CQ_SPARE);
+	setup->inline_max = TGW_SHORT_MAX;
+	setup->iov_max = TGW_SEGMENTS_MAX;
+	setup->buffered_max = TGW_LOCAL_EAGER_MAX;
+	setup->lane_size = TGW_LANE_SIZE;
+	setup->lane_cells = TGW_LANE_CELLS;
+	setup->lane_max = TGW_LANE_MESSAGE_MAX;
+	return 0;
+}
+
+void tgw_endpoint_shutdown(struct tgw_endpoint *ep)
+{
+	TGW_BATCH(batch);
+
+	tgw_core_lock(&ep->core, &batch);
+	if (!ep->core.closed) {
+		tgw_sq_read(ep);
+		tgw_lanes_drain(ep);
+		tgw_slots_close(ep);
+		WRITE_ONCE(ep->error, ep->error ?: -ESHUTDOWN);
+		tgw_core_close(&ep->core);
+	}
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+}
+
+static void shutdown_work(struct work_struct *work)
+{
+	struct tgw_endpoint *ep =
+		container_of(work, struct tgw_endpoint, shutdown_work);
+
+	tgw_endpoint_shutdown(ep);
+	tgw_core_put(&ep->core);
+}
+
+static void shut_down_soon(struct tgw_endpoint *ep)
+{
+	if (kref_get_unless_zero(&ep->core.ref) &&
+	    !queue_work(tgw_workqueue, &ep->shutdown_work))
+		tgw_core_put(&ep->core);
+}
+
+static void owner_died(struct tgw_space *space)
+{
+	shut_down_soon(container_of(space, struct tgw_endpoint, core.space));
+}
+
+void tgw_endpoint_corrupt(struct tgw_endpoint *ep)
+{
+	if (ep->error)
+		return;
+	WRITE_ONCE(ep->error, -EUCLEAN);
+	shut_down_soon(ep);
+}
+
+static void endpoint_init(struct tgw_endpoint *ep,
+			  const struct tgw_setup *setup)
+{
+	u8 *base = (u8 *)ep->control;
+
+	INIT_WORK(&ep->shutdown_work, shutdown_work);
+	ep->map_size = setup->map_size;
+	ep->sq.cells = base + setup->sq_offset;
+	ep->sq.size = setup->sq_cells;
+	ep->cq.cells = base + setup->cq_offset;
+	ep->cq.size = setup->cq_cells;
+	INIT_LIST_HEAD(&ep->overflow);
+	ep->slots.shared = (struct tgw_slot *)(base + setup->slots_offset);
+	tgw_lanes_init(ep, !(setup->flags & TGW_SETUP_NO_LANES));
+	init_waitqueue_head(&ep->waiters);
+}
+
+struct tgw_endpoint *tgw_endpoint_create(struct tgw_setup *setup)
+{
+	struct tgw_endpoint *ep;
+	int err;
+
+	err = lay_out(setup);
+	if (err)
+		return ERR_PTR(err);
+	ep = kvzalloc(sizeof(*ep), TGW_GFP);
+	if (!ep)
+		return ERR_PTR(-ENOMEM);
+	ep->control = tgw_shared_alloc(setup->map_size);
+	if (!ep->control) {
+		err = -ENOMEM;
+		goto free_endpoint;
+	}
+	endpoint_init(ep, setup);
+	err = tgw_core_init(&ep->core, setup, owner_died);
+	if (err)
+		goto free_rings;
+	ep->owner = get_pid(task_tgid(current));
+
+	err = tgw_core_publish(&ep->core);
+	if (err) {
+		tgw_core_put(&ep->core);
+		return ERR_PTR(err);
+	}
+	return ep;
+
+free_rings:
+	vfree(ep->control);
+free_endpoint:
+	kvfree(ep);
+	return ERR_PTR(err);
+}
+
+static void publish_state(struct tgw_endpoint *ep)
+{
+	atomic_t *shared = (atomic_t *)&ep->control->state;
+	u32 state = 0;
+
+	if (ep->overflow_count)
+		state |= TGW_STATE_OVERFLOW;
+	if (ep->error)
+		state |= TGW_STATE_DOWN;
+	if (ep->core.waiting_injects >= INJECTS_MAX)
+		state |= TGW_STATE_CONGESTED;
+	if (ep->core.has_remote_peers && !ep->doorbell.polled)
+		state |= TGW_STATE_REMOTE;
+	/* Atomic, because TGW_STATE_HELP changes without the lock. */
+	if (state != ep->state)
+		atomic_xor(state ^ ep->state, shared);
+	ep->state = state;
+}
+
+void tgw_endpoint_publish(struct tgw_core *core)
+{
+	struct tgw_endpoint *ep = tgw_endpoint_of(core);
+
+	tgw_cq_refill(ep);
+	/* First: whoever has emptied a full ring must know to ask for more. */
+	publish_state(ep);
+	tgw_cq_publish(ep);
+	tgw_wait_publish(ep);
+	tgw_slots_hand_back(ep);
+}
+
+void tgw_endpoint_empty(struct tgw_core *core)
+{
+	struct tgw_endpoint *ep = tgw_endpoint_of(core);
+	struct tgw_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &ep->overflow, node) {
+		tgw_op_free(op);
+		cond_resched();
+	}
+	vfree(ep->control);
+	put_pid(ep->owner);
+}
+
+void tgw_endpoint_free(struct tgw_core *core)
+{
+	struct tgw_endpoint *ep = tgw_endpoint_of(core);
+
+	kvfree_rcu(ep, rcu);
+}

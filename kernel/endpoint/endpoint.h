@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An endpoint as its process sees it. Only this directory reads what a process
+ * wrote. Letters in comments cite the ordering points in tagwire_rings.h.
+ *
+ * Members and functions need the core's lock unless they say otherwise.
+ */
+#ifndef TGW_ENDPOINT_H
+#define TGW_ENDPOINT_H
+
+#include <linux/poll.h>
+#include <linux/wait.h>
+
+#include "doorbell.h"
+#include "lane.h"
+#include "proto/op.h"
+#include "shared.h"
+#include "slots.h"
+
+#define TGW_SEGMENTS_MAX 64
+
+struct tgw_endpoint {
+	struct tgw_core core;
+	struct rcu_head rcu;
+	struct work_struct shutdown_work;
+
+	/* Constant. */
+	struct pid *owner;
+	struct tgw_control *control; /* the start of the mapping */
+	size_t map_size;
+
+	int error; /* why it has ended; read without the lock too */
+	u32 state; /* the TGW_STATE_* last published, without HELP */
+	struct tgw_ring sq;
+	struct tgw_ring cq;
+	u32 cq_tail; /* as last published; read without the lock too */
+	struct list_head overflow; /* operations that await room in @cq */
+	size_t overflow_count;
+	struct tgw_slots slots;
+	struct tgw_lanes lanes;
+	struct tgw_doorbell doorbell;
+
+	u32 armed; /* TGW_ENTER_ARM and TGW_ENTER_ARM_HELD */
+	bool news; /* something that it may be armed for has happened */
+	bool fired; /* read without the lock too */
+	bool woken; /* TGW_ENTER_WAKE, kept for the next arming; likewise */
+	wait_queue_head_t waiters;
+};
+
+static inline struct tgw_endpoint *tgw_endpoint_of(struct tgw_core *core)
+{
+	return container_of(core, struct tgw_endpoint, core);
+}
+
+/* file.c and ioctl.c; no lock */
+int tgw_device_init(void);
+void tgw_device_exit(void);
+long tgw_ioctl(struct file *file, unsigned int command, unsigned long arg);
+
+/* The endpoint of @file, or NULL before TGW_IOC_SETUP. */
+static inline struct tgw_endpoint *tgw_file_endpoint(struct file *file)
+{
+	/* Pairs with the exchange that installs it. */
+	return smp_load_acquire(&file->private_data);
+}
+
+/* endpoint.c; no lock */
+struct tgw_endpoint *tgw_endpoint_create(struct tgw_setup *setup);
+/* Does not wait for operations that others are still using. */
+void tgw_endpoint_shutdown(struct tgw_endpoint *ep);
+/* With the lock: a ring index makes no sense, which ends the endpoint. */
+void tgw_endpoint_corrupt(struct tgw_endpoint *ep);
+
+/* submit.c. Returns -EBUSY if entries are left until completions are taken. */
+int tgw_sq_read(struct tgw_endpoint *ep);
+
+/* complete.c */
+/* Fails @sqe without an operation. Returns false if the ring has no room. */
+bool tgw_cq_reject(struct tgw_endpoint *ep, const struct tgw_sqe *sqe, int err);
+void tgw_cq_refill(struct tgw_endpoint *ep);
+void tgw_cq_publish(struct tgw_endpoint *ep);
+
+/* wait.c */
+void tgw_wait_arm(struct tgw_endpoint *ep, u32 flags);
+void tgw_wait_wake(struct tgw_endpoint *ep);
+/* Follows tgw_cq_publish(). */
+void tgw_wait_publish(struct tgw_endpoint *ep);
+/* These need no lock. */
+bool tgw_wait_help(struct tgw_endpoint *ep);
+int tgw_wait_sleep(struct tgw_endpoint *ep, u64 deadline);
+__poll_t tgw_wait_events(struct tgw_endpoint *ep);
+
+#endif /* TGW_ENDPOINT_H */

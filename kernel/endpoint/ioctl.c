@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The ioctls. Their contract is in linux/tagwire.h.
+ */
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "endpoint.h"
+#include "proto/recv.h"
+#include "proto/route.h"
+#include "proto/upcalls.h"
+
+union argument {
+	u32 size;
+	struct tgw_setup setup;
+	struct tgw_enter enter;
+	struct tgw_peer_info peer;
+	struct tgw_probe probe;
+	struct tgw_cancel cancel;
+	struct tgw_lane_call lane;
+	struct tgw_counts counts;
+};
+
+static int do_setup(struct file *file, struct tgw_setup *setup)
+{
+	struct tgw_endpoint *ep;
+
+	if (tgw_file_endpoint(file))
+		return -EBUSY;
+	ep = tgw_endpoint_create(setup);
+	if (IS_ERR(ep))
+		return PTR_ERR(ep);
+	/* Fully ordered; pairs with tgw_file_endpoint(). */
+	if (!cmpxchg(&file->private_data, NULL, ep))
+		return 0;
+	tgw_endpoint_shutdown(ep);
+	tgw_core_put(&ep->core);
+	return -EBUSY;
+}
+
+static int enter_locked(struct tgw_endpoint *ep, u32 flags)
+{
+	int err;
+
+	tgw_cq_refill(ep);
+	err = tgw_sq_read(ep);
+	if (flags & TGW_ENTER_WAKE)
+		tgw_wait_wake(ep);
+	if (ep->error)
+		return ep->error;
+
+	if (flags & TGW_ENTER_ARM)
+		tgw_wait_arm(ep, flags);
+	else if (flags & TGW_ENTER_LANES)
+		tgw_lanes_drain(ep);
+	else if (flags & TGW_ENTER_SLOTS)
+		tgw_endpoint_take_over(&ep->core);
+	return err;
+}
+
+static int do_enter(struct tgw_endpoint *ep, union argument *arg)
+{
+	const u32 known = TGW_ENTER_SLOTS | TGW_ENTER_LANES | TGW_ENTER_HELP |
+			  TGW_ENTER_ARM | TGW_ENTER_ARM_HELD | TGW_ENTER_WAIT |
+			  TGW_ENTER_WAKE;
+	u32 flags = arg->enter.flags;
+	TGW_BATCH(batch);
+	int err;
+
+	if (flags & ~known ||
+	    (flags & TGW_ENTER_ARM_HELD && !(flags & TGW_ENTER_ARM)))
+		return -EINVAL;
+	tgw_core_lock(&ep->core, &batch);
+	err = enter_locked(ep, flags);
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+
+	if (!err && flags & TGW_ENTER_HELP)
+		tgw_wait_help(ep);
+	if (!err && flags & TGW_ENTER_WAIT)
+		err = tgw_wait_sleep(ep, arg->enter.deadline);
+	return READ_ONCE(ep->error) ?: err;
+}
+
+static void describe_peer(struct tgw_peer *peer, struct tgw_peer_info *info)
+{
+	info->peer = peer->number;
+	memcpy(&info->address, &peer->address, sizeof(info->address));
+	info->flags = tgw_route_is_local(peer) ? TGW_PEER_LOCAL : 0;
+	info->bell = tgw_doorbell_bell(peer);
+	info->status = peer->error;
+}
+
+static int do_peer_add(struct tgw_endpoint *ep, union argument *arg)
+{
+	struct tgw_wire_address address;
+	struct tgw_peer *peer;
+
+	if (arg->peer.reserved)
+		return -EINVAL;
+	if (ep->error)
+		return ep->error;
+	memcpy(&address, &arg->peer.address, sizeof(address));
+	peer = tgw_peer_add(&ep->core, &address);
+	if (IS_ERR(peer))
+		return PTR_ERR(peer);
+	describe_peer(peer, &arg->peer);
+	return 0;
+}
+
+static int do_peer_get(struct tgw_endpoint *ep, union argument *arg)
+{
+	struct tgw_peer_info *info = &arg->peer;
+	struct tgw_wire_address address;
+	struct tgw_peer *peer;
+
+	if (info->reserved)
+		return -EINVAL;
+	if (info->peer == TGW_PEER_ANY) {
+		tgw_core_address(&ep->core, &address);
+		memcpy(&info->address, &address, sizeof(address));
+		info->flags = TGW_PEER_LOCAL;
+		info->bell = 0;
+		info->status = ep->error;
+		return 0;
+	}
+	peer = tgw_peer_get(&ep->core, info->peer);
+	if (!peer)
+		return -EBADSLT;
+	describe_peer(peer, info);
+	return 0;
+}
+
+static int do_probe(struct tgw_endpoint *ep, union argument *arg)
+{
+	struct tgw_probe *probe = &arg->probe;
+	struct tgw_message *message;
+	bool has_data;
+
+	if (probe->flags & ~TGW_PROBE_CLAIM || probe->reserved)
+		return -EINVAL;
+	if (ep->error)
+		return ep->error;
+	tgw_lanes_drain(ep);
+	message = tgw_recv_look(&ep->core, &probe->key, &probe->mask);
+	if (IS_ERR_OR_NULL(message))
+		return message ? PTR_ERR(message) : -ENOMSG;
+
+	has_data = message->flags & TGW_MESSAGE_DATA;
+	probe->key = message->held.key;
+	probe->length = message->length;
+	probe->data = has_data ? message->data : 0;
+	probe->message_flags = has_data ? TGW_CQE_DATA : 0;
+	probe->claim = 0;
+	if (probe->flags & TGW_PROBE_CLAIM)
+		return tgw_recv_claim(message, &probe->claim);
+	return 0;
+}
+
+static int do_cancel(struct tgw_endpoint *ep, union argument *arg)
+{
+	if (arg->cancel.flags)
+		return -EINVAL;
+	/* A message in a lane has been delivered, so it wins. */
+	tgw_lanes_drain(ep);
+	if (tgw_slots_cancel(ep, arg->cancel.cookie))
+		return 0;
+	return tgw_recv_cancel(&ep->core, arg->cancel.cookie);
+}
+
+static int do_lane_open(struct tgw_endpoint *ep, union argument *arg)
+{
+	return tgw_lane_open(ep, arg->lane.peer);
+}
+
+static int do_lane_kick(struct tgw_endpoint *ep, union argument *arg)
+{
+	return tgw_lane_kick(ep, arg->lane.peer);
+}
+
+static int do_counts(struct tgw_endpoint *ep, union argument *arg)
+{
+	if (arg->counts.reserved)
+		return -EINVAL;
+	arg->counts = ep->core.counts;
+	arg->counts.held_messages = ep->core.budget.held.messages;
+	arg->counts.held_bytes = ep->core.budget.held.bytes;
+	return 0;
+}
+
+static int do_shutdown(struct tgw_endpoint *ep, union argument *arg)
+{
+	TGW_BATCH(batch);
+
+	tgw_endpoint_shutdown(ep);
+	if (wait_event_killable(ep->waiters, !READ_ONCE(ep->core.busy_ops)))
+		return -EINTR;
+	/* Whoever retired the last one publishes it before it unlocks. */
+	tgw_core_lock(&ep->core, &batch);
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+	return 0;
+}
+
+enum command_flags {
+	OUTPUT = BIT(0), /* the argument is copied back */
+	LOCKED = BIT(1), /* runs under the lock, after the submission ring */
+	OPTIONAL = BIT(2), /* the argument may be NULL */
+};
+
+struct command {
+	int (*run)(struct tgw_endpoint *ep, union argument *arg);
+	u16 size;
+	u16 min_size; /* as first released */
+	enum command_flags flags;
+};
+
+#define COMMAND(name, function, type, last, how)           \
+	[_IOC_NR(name)] = { function, sizeof(struct type), \
+			    offsetofend(struct type, last), (how) }
+
+static const struct command commands[] = {
+	COMMAND(TGW_IOC_SETUP, NULL, tgw_setup, lane_max, OUTPUT),
+	COMMAND(TGW_IOC_ENTER, do_enter, tgw_enter, deadline, OPTIONAL),
+	COMMAND(TGW_IOC_PEER_ADD, do_peer_add, tgw_peer_info, reserved,
+		OUTPUT | LOCKED),
+	COMMAND(TGW_IOC_PEER_GET, do_peer_get, tgw_peer_info, reserved,
+		OUTPUT | LOCKED),
+	COMMAND(TGW_IOC_PROBE, do_probe, tgw_probe, reserved, OUTPUT | LOCKED),
+	COMMAND(TGW_IOC_CANCEL, do_cancel, tgw_cancel, cookie, LOCKED),
+	COMMAND(TGW_IOC_LANE_OPEN, do_lane_open, tgw_lane_call, peer, 0),
+	COMMAND(TGW_IOC_LANE_KICK, do_lane_kick, tgw_lane_call, peer, 0),
+	COMMAND(TGW_IOC_COUNTS, do_counts, tgw_counts, waiting_sends,
+		OUTPUT | LOCKED),
+	[_IOC_NR(TGW_IOC_SHUTDOWN)] = { do_shutdown, 0, 0, OPTIONAL },
+};
+
+static int copy_out(const struct command *command, union argument *arg,
+		    void __user *user, u32 size)
+{
+	if (!(command->flags & OUTPUT))
+		return 0;
+	arg->size = size;
+	return copy_to_user(user, arg, min_t(u32, size, command->size)) ?
+		       -EFAULT :
+		       0;
+}
+
+static int copy_in(const struct command *command, union argument *arg,
+		   void __user *user, u32 *size)
+{
+	int err;
+
+	if (!user && command->flags & OPTIONAL) {
+		arg->enter = (struct tgw_enter){};
+		return 0;
+	}
+	if (!command->size)
+		return -EINVAL;
+	if (get_user(*size, (u32 __user *)user))
+		return -EFAULT;
+	if (*size < command->min_size)
+		return -EINVAL;
+	if (*size > PAGE_SIZE)
+		return -E2BIG;
+	err = copy_struct_from_user(arg, command->size, user, *size);
+	/* Find out now if the result cannot be written, so that none is lost. */
+	return err ?: copy_out(command, arg, user, *size);
+}
+
+static int run(const struct command *command, struct tgw_endpoint *ep,
+	       union argument *arg)
+{
+	TGW_BATCH(batch);
+	int err;
+
+	if (!(command->flags & LOCKED))
+		return command->run(ep, arg);
+	tgw_core_lock(&ep->core, &batch);
+	tgw_sq_read(ep);
+	err = command->run(ep, arg);
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+	return err;
+}
+
+long tgw_ioctl(struct file *file, unsigned int number, unsigned long address)
+{
+	struct tgw_endpoint *ep = tgw_file_endpoint(file);
+	void __user *user = (void __user *)address;
+	unsigned int index = _IOC_NR(number);
+	const struct command *command;
+	union argument arg;
+	u32 size = 0;
+	int err;
+
+	if (number != _IO(TGW_IOC_TYPE, index) || index >= ARRAY_SIZE(commands))
+		return -ENOTTY;
+	command = &commands[array_index_nospec(index, ARRAY_SIZE(commands))];
+	if (!ep && number != TGW_IOC_SETUP)
+		return -EBADFD;
+	if (ep && ep->core.space.mm != current->mm)
+		return -EPERM;
+
+	err = copy_in(command, &arg, user, &size);
+	if (err)
+		return err;
+	if (number == TGW_IOC_SETUP)
+		err = do_setup(file, &arg.setup);
+	else
+		err = run(command, ep, &arg);
+	return err ?: copy_out(command, &arg, user, size);
+}

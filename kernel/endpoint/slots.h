@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The receives in mapped slots, and the commit word that decides whether the
+ * library or the kernel may match them.
+ */
+#ifndef TGW_ENDPOINT_SLOTS_H
+#define TGW_ENDPOINT_SLOTS_H
+
+#include <linux/tagwire_rings.h>
+
+struct tgw_endpoint;
+
+/* The masks have a bit per slot. */
+struct tgw_slots {
+	const struct tgw_slot *shared;
+	bool busy; /* we have set TGW_COMMIT_BUSY */
+	u64 taken; /* our copy of slots_taken */
+	u64 live; /* read, checked, and matching no held message */
+	u64 owed; /* taken, with the completion yet to be written */
+	struct tgw_slot copies[TGW_SLOTS]; /* of the live ones */
+};
+
+void tgw_slots_hand_back(struct tgw_endpoint *ep);
+void tgw_slots_set_armed(struct tgw_endpoint *ep, bool armed);
+/* Returns whether a live slot had @cookie. */
+bool tgw_slots_cancel(struct tgw_endpoint *ep, u64 cookie);
+void tgw_slots_close(struct tgw_endpoint *ep);
+
+#endif /* TGW_ENDPOINT_SLOTS_H */

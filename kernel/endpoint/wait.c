@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Arming, sleeping and waking. Arming is good for one wake-up: after it the
+ * library matches again, and senders stop kicking.
+ */
+#include <linux/sched/signal.h>
+#include <linux/time_namespace.h>
+
+#include "endpoint.h"
+#include "proto/route.h"
+#include "proto/upcalls.h"
+
+static void set_armed(struct tgw_endpoint *ep, u32 armed)
+{
+	if (armed == ep->armed)
+		return;
+	ep->armed = armed;
+	tgw_slots_set_armed(ep, armed);
+	tgw_lanes_update_wake(ep);
+}
+
+void tgw_wait_arm(struct tgw_endpoint *ep, u32 flags)
+{
+	WRITE_ONCE(ep->fired, ep->woken);
+	WRITE_ONCE(ep->woken, false);
+	tgw_endpoint_take_over(&ep->core);
+	set_armed(ep, flags & (TGW_ENTER_ARM | TGW_ENTER_ARM_HELD));
+	/* (G): either the drain sees a message or its sender sees WAKE. */
+	smp_mb();
+	tgw_lanes_drain(ep);
+}
+
+void tgw_wait_wake(struct tgw_endpoint *ep)
+{
+	WRITE_ONCE(ep->woken, true);
+	wake_up_poll(&ep->waiters, EPOLLIN | EPOLLRDNORM);
+}
+
+void tgw_endpoint_held(struct tgw_core *core)
+{
+	struct tgw_endpoint *ep = tgw_endpoint_of(core);
+
+	if (ep->armed & TGW_ENTER_ARM_HELD)
+		ep->news = true;
+}
+
+void tgw_wait_publish(struct tgw_endpoint *ep)
+{
+	bool fire = ep->news && ep->armed;
+
+	ep->news = false;
+	if (fire) {
+		set_armed(ep, 0);
+		WRITE_ONCE(ep->fired, true);
+	}
+	/* A shutdown waits here too, for its last operations. */
+	if (fire || ep->error)
+		wake_up_all(&ep->waiters);
+}
+
+void tgw_endpoint_offer_help(struct tgw_core *core, bool wanted)
+{
+	struct tgw_endpoint *ep = tgw_endpoint_of(core);
+	atomic_t *state = (atomic_t *)&ep->control->state;
+
+	if (!wanted) {
+		atomic_andnot(TGW_STATE_HELP, state);
+		return;
+	}
+	atomic_or(TGW_STATE_HELP, state);
+	/* With a key that no poller asks for, this wakes only our sleepers. */
+	if (wq_has_sleeper(&ep->waiters))
+		wake_up_poll(&ep->waiters, EPOLLMSG);
+}
+
+__poll_t tgw_wait_events(struct tgw_endpoint *ep)
+{
+	if (READ_ONCE(ep->error))
+		return EPOLLIN | EPOLLRDNORM | EPOLLHUP;
+	if (READ_ONCE(ep->fired) || READ_ONCE(ep->woken) ||
+	    READ_ONCE(ep->cq_tail) != READ_ONCE(ep->control->cq_head))
+		return EPOLLIN | EPOLLRDNORM;
+	return 0;
+}
+
+bool tgw_wait_help(struct tgw_endpoint *ep)
+{
+	TGW_BATCH(batch);
+	bool found;
+
+	found = tgw_move_help(&ep->core, &batch);
+	found |= tgw_route_poll(&ep->core, &batch);
+	tgw_batch_run(&batch);
+	return found;
+}
+
+/* Returns 0 when there is something to report or to help with. */
+static int sleep_once(struct tgw_endpoint *ep, ktime_t deadline)
+{
+	DEFINE_WAIT(wait);
+	int err = 0;
+
+	prepare_to_wait(&ep->waiters, &wait, TASK_INTERRUPTIBLE);
+	if (!tgw_wait_events(ep) && !tgw_mover_has_work(&ep->core.mover) &&
+	    !schedule_hrtimeout_range(deadline == KTIME_MAX ? NULL : &deadline,
+				      current->timer_slack_ns,
+				      HRTIMER_MODE_ABS))
+		err = -ETIMEDOUT;
+	finish_wait(&ep->waiters, &wait);
+	return err;
+}
+
+static int sleep_until(struct tgw_endpoint *ep, ktime_t deadline)
+{
+	int err = 0;
+
+	while (!tgw_wait_events(ep)) {
+		if (err)
+			return err;
+		if (signal_pending(current))
+			return -EINTR;
+		if (!tgw_mover_has_work(&ep->core.mover)) {
+			err = sleep_once(ep, deadline);
+			continue;
+		}
+		tgw_wait_help(ep);
+		if (ktime_get() >= deadline)
+			err = -ETIMEDOUT;
+		cond_resched();
+	}
+	return 0;
+}
+
+/* The caller's clock may be that of a time namespace. */
+static ktime_t host_time(u64 deadline)
+{
+	struct timespec64 offset = {};
+
+	if (deadline >= KTIME_MAX / 2)
+		return KTIME_MAX;
+	timens_add_monotonic(&offset);
+	return max_t(ktime_t, deadline - timespec64_to_ktime(offset), 1);
+}
+
+int tgw_wait_sleep(struct tgw_endpoint *ep, u64 deadline)
+{
+	int err = sleep_until(ep, host_time(deadline));
+	TGW_BATCH(batch);
+
+	if (!READ_ONCE(ep->armed) && !READ_ONCE(ep->woken))
+		return err;
+
+	/* Nobody sleeps any more, so let the lanes run free again. */
+	tgw_core_lock(&ep->core, &batch);
+	set_armed(ep, 0);
+	if (!err)
+		WRITE_ONCE(ep->woken, false);
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+	return err;
+}

@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/module.h>
+
+#include "endpoint/endpoint.h"
+#include "link/link.h"
+
+static int __init tgw_init(void)
+{
+	int err;
+
+	err = tgw_cores_init();
+	if (err)
+		return err;
+	err = tgw_link_init();
+	if (err)
+		goto exit_cores;
+	err = tgw_device_init();
+	if (err)
+		goto exit_link;
+	return 0;
+
+exit_link:
+	tgw_link_exit();
+exit_cores:
+	tgw_cores_exit();
+	return err;
+}
+
+static void __exit tgw_exit(void)
+{
+	tgw_device_exit();
+	/* Losing the links frees closed endpoints that still had to send. */
+	tgw_link_exit();
+	tgw_cores_exit();
+}
+
+module_init(tgw_init);
+module_exit(tgw_exit);
+
+MODULE_DESCRIPTION("Tagged messaging for HPC programs");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/memcontrol.h>
+#include <linux/mm.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/sizes.h>
+
+#include "buffer.h"
+#include "space.h"
+
+/* One fault brings in this much, so that the worker's other jobs get a turn. */
+#define FAULT_MAX SZ_4M
+#define FAULT_BATCH 32
+
+static void space_release(struct mmu_notifier *notifier, struct mm_struct *mm)
+{
+	struct tgw_space *space =
+		container_of(notifier, struct tgw_space, notifier);
+
+	space->died(space);
+}
+
+static const struct mmu_notifier_ops space_notifier_ops = {
+	.release = space_release,
+};
+
+int tgw_space_init(struct tgw_space *space,
+		   void (*died)(struct tgw_space *space))
+{
+	int err;
+
+	spin_lock_init(&space->lock);
+	space->mm = current->mm;
+	space->died = died;
+	space->worker =
+		kthread_run_worker(0, "tagwire/%d", task_tgid_nr(current));
+	if (IS_ERR(space->worker))
+		return PTR_ERR(space->worker);
+	/* If the kernel refuses these CPUs, any will do. */
+	set_cpus_allowed_ptr(space->worker->task, current->cpus_ptr);
+	set_user_nice(space->worker->task, task_nice(current));
+
+	space->notifier.ops = &space_notifier_ops;
+	err = mmu_notifier_register(&space->notifier, space->mm);
+	if (err) {
+		kthread_destroy_worker(space->worker);
+		return err;
+	}
+	space->memcg = get_mem_cgroup_from_mm(space->mm);
+	return 0;
+}
+
+void tgw_space_stop(struct tgw_space *space)
+{
+	spin_lock_bh(&space->lock);
+	space->stopped = true;
+	if (space->faulting)
+		send_sig(SIGKILL, space->worker->task, 1);
+	spin_unlock_bh(&space->lock);
+}
+
+void tgw_space_destroy(struct tgw_space *space)
+{
+	tgw_space_stop(space);
+	kthread_destroy_worker(space->worker);
+	mmu_notifier_unregister(&space->notifier, space->mm);
+	mem_cgroup_put(space->memcg);
+}
+
+bool tgw_space_queue(struct tgw_space *space, struct kthread_work *work)
+{
+	bool running;
+
+	spin_lock_bh(&space->lock);
+	running = !space->stopped;
+	if (running)
+		kthread_queue_work(space->worker, work);
+	spin_unlock_bh(&space->lock);
+	return running;
+}
+
+/* Returns whether the space is still running. */
+static bool set_faulting(struct tgw_space *space, bool faulting)
+{
+	bool running;
+
+	spin_lock_bh(&space->lock);
+	space->faulting = faulting;
+	running = !space->stopped;
+	spin_unlock_bh(&space->lock);
+	return running;
+}
+
+/* It takes a real pin to unshare a page that fork() left shared. */
+static long touch_pages(struct mm_struct *mm, unsigned long addr,
+			unsigned long count, bool write)
+{
+	struct page *pages[FAULT_BATCH];
+	int locked = 1;
+	long pinned;
+
+	if (mmap_read_lock_killable(mm))
+		return -EINTR;
+	pinned = pin_user_pages_remote(mm, addr, min(count, ARRAY_SIZE(pages)),
+				       write ? FOLL_WRITE : 0, pages, &locked);
+	if (locked)
+		mmap_read_unlock(mm);
+	if (pinned > 0)
+		unpin_user_pages(pages, pinned);
+	return pinned;
+}
+
+/* Only the first page must come; a later one gets a fault of its own. */
+static int fault_in(const struct tgw_fault *fault)
+{
+	unsigned long first = fault->addr & PAGE_MASK, done = 0;
+	unsigned long count = PFN_UP(fault->addr + fault->length - first);
+	struct mm_struct *mm = fault->space->mm;
+	long touched;
+
+	if (!mmget_not_zero(mm))
+		return -ESRCH;
+	do {
+		touched = touch_pages(mm, first + done * PAGE_SIZE,
+				      count - done, fault->write);
+		done += max(touched, 0L);
+	} while (touched > 0 && done < count);
+	mmput_async(mm);
+
+	if (done)
+		return 0;
+	return touched == -ENOMEM ? -ENOMEM : -EFAULT;
+}
+
+static void fault_work(struct kthread_work *work)
+{
+	struct tgw_fault *fault = container_of(work, struct tgw_fault, work);
+	struct tgw_space *space = fault->space;
+	TGW_BATCH(batch);
+	int err = 0;
+
+	allow_kernel_signal(SIGKILL);
+	if (set_faulting(space, true))
+		err = fault_in(fault);
+	if (!set_faulting(space, false))
+		err = -ESRCH;
+	flush_signals(current);
+
+	fault->done(fault, err, &batch);
+	tgw_batch_run(&batch);
+}
+
+int tgw_buffer_fault(const struct tgw_buffer *buffer, u64 offset, u64 length,
+		     bool write, struct tgw_fault *fault)
+{
+	length = min_t(u64, length, FAULT_MAX);
+	fault->addr = tgw_buffer_seek(buffer, offset, &length);
+	fault->length = length;
+	fault->write = write;
+	fault->space = buffer->space;
+	kthread_init_work(&fault->work, fault_work);
+	return tgw_space_queue(buffer->space, &fault->work) ? 0 : -ESRCH;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An endpoint's address space, and the one thread that may sleep on its behalf.
+ */
+#ifndef TGW_MEM_SPACE_H
+#define TGW_MEM_SPACE_H
+
+#include <linux/gfp.h>
+#include <linux/kthread.h>
+#include <linux/mmu_notifier.h>
+#include <linux/spinlock.h>
+
+/* Charged to the owner. A full cgroup gives an error, not the OOM killer. */
+#define TGW_GFP (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
+
+/**
+ * struct tgw_space - the memory of one process
+ * @mm: grabbed by @notifier, so its pages may be gone
+ * @memcg: pays for what the endpoint allocates
+ * @notifier: tells of the end of @mm
+ * @died: called from @notifier; must not wait for anything
+ * @worker: runs page faults, and copies that no process is there to make
+ * @lock: guards the rest; innermost, and taken in softirqs
+ * @stopped: @worker takes no more work
+ * @faulting: @worker may be asleep in a fault, which takes a signal to end
+ */
+struct tgw_space {
+	struct mm_struct *mm;
+	struct mem_cgroup *memcg;
+	struct mmu_notifier notifier;
+	void (*died)(struct tgw_space *space);
+	struct kthread_worker *worker;
+	spinlock_t lock; /* see above */
+	bool stopped;
+	bool faulting;
+};
+
+/* For the calling process. */
+int tgw_space_init(struct tgw_space *space,
+		   void (*died)(struct tgw_space *space));
+/* Ends the current fault, and fails later ones with -ESRCH. Does not wait. */
+void tgw_space_stop(struct tgw_space *space);
+void tgw_space_destroy(struct tgw_space *space);
+
+/* Returns false, and never runs @work, once the space is stopped. */
+bool tgw_space_queue(struct tgw_space *space, struct kthread_work *work);
+
+#endif /* TGW_MEM_SPACE_H */

@@ -1,0 +1,233 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A core's life, and its lock.
+ */
+#include <linux/cred.h>
+#include <linux/nsproxy.h>
+#include <linux/random.h>
+#include <linux/sched/mm.h>
+#include <linux/slab.h>
+#include <linux/wait_bit.h>
+#include <net/net_namespace.h>
+
+#include "core.h"
+#include "frame.h"
+#include "op.h"
+#include "pair.h"
+#include "recv.h"
+#include "upcalls.h"
+
+struct workqueue_struct *tgw_workqueue;
+
+/* By id. Readers use RCU. */
+static DEFINE_XARRAY(cores);
+static atomic64_t last_id;
+static atomic_t core_count;
+
+static void core_free(struct work_struct *work)
+{
+	struct tgw_core *core = container_of(work, struct tgw_core, free_work);
+
+	xa_erase(&cores, core->id);
+	tgw_mover_destroy(&core->mover);
+	tgw_space_destroy(&core->space);
+	tgw_endpoint_empty(core);
+	tgw_peers_destroy(core);
+	xa_destroy(&core->claims);
+	xa_destroy(&core->sends);
+	put_net(core->net);
+	mutex_destroy(&core->lock);
+	tgw_endpoint_free(core);
+	if (atomic_dec_and_test(&core_count))
+		wake_up_var(&core_count);
+}
+
+/* The last reference may be dropped under any lock, or by the core's worker. */
+static void core_release(struct kref *ref)
+{
+	struct tgw_core *core = container_of(ref, struct tgw_core, ref);
+
+	queue_work(tgw_workqueue, &core->free_work);
+}
+
+void tgw_core_put(struct tgw_core *core)
+{
+	kref_put(&core->ref, core_release);
+}
+
+static void core_run(struct tgw_task *task, struct tgw_batch *batch)
+{
+	struct tgw_core *core = container_of(task, struct tgw_core, task);
+
+	tgw_core_lock(core, batch);
+	tgw_core_unlock(core);
+	tgw_core_put(core);
+}
+
+void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch)
+{
+	if (tgw_batch_add(batch, &core->task))
+		tgw_core_get(core);
+}
+
+int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
+		  void (*died)(struct tgw_space *space))
+{
+	int err;
+
+	kref_init(&core->ref);
+	err = tgw_peers_init(core);
+	if (err)
+		return err;
+	err = tgw_space_init(&core->space, died);
+	if (err) {
+		tgw_peers_destroy(core);
+		return err;
+	}
+
+	core->id = atomic64_inc_return(&last_id);
+	get_random_bytes(core->secret, sizeof(core->secret));
+	memcpy(core->job_key, setup->job_key, sizeof(core->job_key));
+	core->uid = from_kuid(&init_user_ns, current_euid());
+	core->any_user = setup->flags & TGW_SETUP_ANY_USER;
+	core->net = get_net(current->nsproxy->net_ns);
+	core->host = tgw_host_of(core->net);
+
+	INIT_WORK(&core->free_work, core_free);
+	mutex_init(&core->lock);
+	tgw_posted_init(&core->posted, get_random_u64());
+	tgw_held_init(&core->held, get_random_u64());
+	xa_init_flags(&core->claims, XA_FLAGS_ACCOUNT);
+	xa_init_flags(&core->sends, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	tgw_budget_init(&core->budget, setup->held_messages, setup->held_bytes);
+	spin_lock_init(&core->inbox_lock);
+	INIT_LIST_HEAD(&core->inbox);
+	init_llist_head(&core->released);
+	core->task.run = core_run;
+	tgw_mover_init(&core->mover);
+	atomic_inc(&core_count);
+	return 0;
+}
+
+int tgw_core_publish(struct tgw_core *core)
+{
+	return xa_insert(&cores, core->id, core, GFP_KERNEL);
+}
+
+void tgw_core_address(struct tgw_core *core, struct tgw_wire_address *address)
+{
+	struct tgw_locator locator;
+
+	tgw_host_locator(core->host, &locator);
+	*address = (struct tgw_wire_address){
+		.magic = cpu_to_le16(TGW_ADDRESS_MAGIC),
+		.version = TGW_ADDRESS_VERSION,
+		.port = locator.port,
+		.name.incarnation =
+			cpu_to_le64(tgw_host_incarnation(core->host)),
+		.name.id = cpu_to_le64(core->id),
+		.ip = locator.ip,
+	};
+	memcpy(address->name.secret, core->secret, sizeof(core->secret));
+}
+
+struct tgw_core *tgw_core_find(const struct tgw_host *host, u64 id)
+{
+	struct tgw_core *core;
+
+	rcu_read_lock();
+	core = xa_load(&cores, id);
+	if (core && (core->host != host || !kref_get_unless_zero(&core->ref)))
+		core = NULL;
+	rcu_read_unlock();
+	return core;
+}
+
+struct tgw_core *tgw_core_next(unsigned long *id)
+{
+	struct tgw_core *core;
+
+	rcu_read_lock();
+	core = xa_find(&cores, id, ULONG_MAX, XA_PRESENT);
+	while (core && !kref_get_unless_zero(&core->ref))
+		core = xa_find_after(&cores, id, ULONG_MAX, XA_PRESENT);
+	rcu_read_unlock();
+	return core;
+}
+
+static void read_inbox(struct tgw_core *core)
+{
+	struct tgw_frame *frame, *next;
+	LIST_HEAD(frames);
+
+	/* Whoever adds a frame that this misses kicks the core afterwards. */
+	if (list_empty(&core->inbox))
+		return;
+	spin_lock(&core->inbox_lock);
+	list_splice_init(&core->inbox, &frames);
+	spin_unlock(&core->inbox_lock);
+
+	list_for_each_entry_safe(frame, next, &frames, node) {
+		tgw_frame_receive(core, NULL, frame->bytes, frame->length);
+		kvfree(frame);
+	}
+}
+
+void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch)
+{
+	mutex_lock(&core->lock);
+	core->batch = batch;
+	core->outer_memcg = set_active_memcg(core->space.memcg);
+	tgw_ops_retire_released(core);
+	read_inbox(core);
+}
+
+void tgw_core_unlock(struct tgw_core *core)
+{
+	tgw_endpoint_publish(core);
+	set_active_memcg(core->outer_memcg);
+	core->batch = NULL;
+	mutex_unlock(&core->lock);
+}
+
+void tgw_core_close(struct tgw_core *core)
+{
+	struct tgw_peer *peer;
+	unsigned long number;
+
+	lockdep_assert_held(&core->lock);
+	core->closed = true;
+	tgw_recv_close(core);
+	xa_for_each(&core->peers, number, peer) {
+		tgw_pair_part(peer);
+		cond_resched();
+	}
+	tgw_space_stop(&core->space);
+}
+
+/*
+ * A full cgroup is overdrawn, as for network buffers. That stays bounded,
+ * because peers then get no more credit.
+ */
+void *tgw_core_alloc(struct tgw_core *core, size_t size)
+{
+	void *memory = kvmalloc(size, TGW_GFP);
+
+	if (likely(memory))
+		return memory;
+	tgw_budget_tighten(&core->budget);
+	return kvmalloc(size, TGW_GFP | __GFP_HIGH) ?:
+		       kvmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
+}
+
+int __init tgw_cores_init(void)
+{
+	tgw_workqueue = alloc_workqueue("tagwire", WQ_UNBOUND, 0);
+	return tgw_workqueue ? 0 : -ENOMEM;
+}
+
+void tgw_cores_exit(void)
+{
+	wait_var_event(&core_count, !atomic_read(&core_count));
+	destroy_workqueue(tgw_workqueue);
+}

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The protocol's half of an endpoint: its peers, queues and operations.
+ *
+ * Lock order:
+ *	a link's mutex
+ *	  tgw_core.lock (one at a time, and never across a page fault)
+ *	    tgw_move.lock
+ *	      tgw_mover.lock
+ *		tgw_space.lock
+ *	    tgw_core.inbox_lock, the xarrays' locks, tgw_lanes.map_lock
+ *
+ * Functions that take a core, peer, operation or message need the core's lock
+ * unless they say otherwise.
+ */
+#ifndef TGW_PROTO_CORE_H
+#define TGW_PROTO_CORE_H
+
+#include <linux/kref.h>
+#include <linux/llist.h>
+#include <linux/mutex.h>
+#include <linux/rhashtable-types.h>
+#include <linux/tagwire.h>
+#include <linux/workqueue.h>
+#include <linux/xarray.h>
+
+#include "batch.h"
+#include "credit.h"
+#include "link/link.h"
+#include "match.h"
+#include "mem/space.h"
+#include "move.h"
+#include "wire.h"
+
+/*
+ * References belong to the file, to each wired-up peer (on its own core, and on
+ * a local peer's), to the busy operations together, and to queued work. So a
+ * closed core lingers until its last messages have gone out.
+ */
+struct tgw_core {
+	struct kref ref;
+	struct work_struct free_work;
+
+	/* Constant. */
+	u64 id;
+	u8 secret[TGW_SECRET_SIZE];
+	u64 job_key[2];
+	u32 uid;
+	bool any_user;
+	struct net *net;
+	struct tgw_host *host;
+	struct tgw_space space;
+
+	struct mutex lock; /* guards all down to @inbox_lock */
+	struct tgw_batch *batch; /* the lock holder's */
+	struct mem_cgroup *outer_memcg; /* likewise */
+	bool closed;
+	bool has_remote_peers;
+	struct xarray peers; /* by number; they stay until the core is freed */
+	struct rhashtable peers_by_name;
+	u32 peer_count;
+	struct tgw_posted_queue posted;
+	size_t any_source_receives;
+	struct tgw_held_queue held;
+	struct xarray claims;
+	u64 last_claim;
+	struct xarray sends; /* that await FINISH; its own lock keeps them */
+	u32 next_send_id;
+	struct tgw_budget budget;
+	size_t busy_ops; /* not yet completed */
+	size_t waiting_injects;
+	struct tgw_counts counts;
+
+	spinlock_t inbox_lock; /* guards the next two */
+	struct list_head inbox; /* frames from local peers */
+	struct tgw_link *recent_link; /* some peer holds it */
+
+	struct llist_head released; /* operations that others have let go of */
+	struct tgw_task task; /* empties @inbox and @released */
+	struct tgw_mover mover;
+};
+
+extern struct workqueue_struct *tgw_workqueue;
+
+int tgw_cores_init(void);
+/* Waits until every core is freed. */
+void tgw_cores_exit(void);
+
+/* These need no lock. */
+int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
+		  void (*died)(struct tgw_space *space));
+/* Lets frames find the core. On failure the caller still has to put it. */
+int tgw_core_publish(struct tgw_core *core);
+void tgw_core_address(struct tgw_core *core, struct tgw_wire_address *address);
+/* Return a reference, or NULL. The second finds the lowest id from *@id on. */
+struct tgw_core *tgw_core_find(const struct tgw_host *host, u64 id);
+struct tgw_core *tgw_core_next(unsigned long *id);
+void tgw_core_put(struct tgw_core *core);
+/* Has @batch lock the core, which handles its inbox and released operations. */
+void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch);
+/* The caller holds a reference, and runs @batch after unlocking. */
+void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch);
+
+void tgw_core_unlock(struct tgw_core *core);
+/* Fails all operations, except that short and buffered sends still go out. */
+void tgw_core_close(struct tgw_core *core);
+/* For what cannot be refused. Never fails; free it with kvfree(). */
+void *tgw_core_alloc(struct tgw_core *core, size_t size);
+
+static inline void tgw_core_get(struct tgw_core *core)
+{
+	kref_get(&core->ref);
+}
+
+#endif /* TGW_PROTO_CORE_H */

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "flush.h"
+#include "frame.h"
+#include "send.h"
+
+bool tgw_flush_is_confirmed(const struct tgw_op *op)
+{
+	u32 sent = op->peer->credit.sent.messages;
+
+	return sent - op->peer->confirmed <= sent - op->flush.messages;
+}
+
+void tgw_flush_advance(struct tgw_peer *peer)
+{
+	struct tgw_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->unfinished, node) {
+		if (op->result.opcode != TGW_OP_FLUSH ||
+		    !(tgw_bulk_status(&op->bulk) || tgw_flush_is_confirmed(op)))
+			break;
+		tgw_op_end(op, 0);
+		cond_resched();
+	}
+}
+
+void tgw_flush_depart(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+
+	op->flush.messages = peer->credit.sent.messages;
+	list_move_tail(&op->node, &peer->unfinished);
+	if (!tgw_flush_is_confirmed(op))
+		tgw_frame_send_control(peer, TGW_FRAME_FLUSH, 0, 0, 0);
+	tgw_flush_advance(peer);
+}
+
+static bool has_work(const struct tgw_peer *peer)
+{
+	return !list_empty(&peer->backlog) || !list_empty(&peer->unfinished) ||
+	       (!peer->send_error &&
+		peer->confirmed != peer->credit.sent.messages);
+}
+
+static void flush_peer(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+
+	if (peer->lost_sends)
+		tgw_bulk_fail(&op->bulk, peer->send_error);
+	if (!has_work(peer)) {
+		tgw_op_end(op, 0);
+	} else if (peer->send_error) {
+		/* Failed sends are still letting go of their buffers. */
+		op->flush.messages = peer->confirmed;
+		list_add_tail(&op->node, &peer->unfinished);
+	} else {
+		list_add_tail(&op->node, &peer->backlog);
+		tgw_send_pump(peer);
+	}
+}
+
+static void retire_child(struct tgw_op *child)
+{
+	struct tgw_op *parent = child->flush.parent;
+	int err = child->result.status;
+
+	child->peer->loss_reported |= !!err;
+	tgw_op_free(child);
+	tgw_op_end(parent, err);
+}
+
+/* Returns 0 or -ENOMEM. Each child holds a use of @parent. */
+static int flush_all(struct tgw_op *parent)
+{
+	struct tgw_core *core = parent->core;
+	struct tgw_peer *peer;
+	unsigned long number;
+	struct tgw_op *child;
+
+	xa_for_each(&core->peers, number, peer) {
+		cond_resched();
+		if (!has_work(peer) &&
+		    (!peer->lost_sends || peer->loss_reported))
+			continue;
+		child = tgw_op_try_alloc(core, TGW_OP_FLUSH);
+		if (!child)
+			return -ENOMEM;
+		child->peer = peer;
+		child->retire = retire_child;
+		child->flush.parent = parent;
+		refcount_inc(&parent->bulk.users);
+		flush_peer(child);
+	}
+	return 0;
+}
+
+void tgw_flush_post(struct tgw_op *op)
+{
+	if (op->peer)
+		flush_peer(op);
+	else
+		tgw_op_end(op, flush_all(op));
+}

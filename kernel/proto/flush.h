@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A flush follows the earlier sends through a peer's backlog and its list of
+ * unfinished operations. It completes at the head of that list, once the peer
+ * has confirmed as many messages as went before it.
+ */
+#ifndef TGW_PROTO_FLUSH_H
+#define TGW_PROTO_FLUSH_H
+
+#include "op.h"
+#include "peer.h"
+
+/* Flushes @op->peer, or every peer if that is NULL. */
+void tgw_flush_post(struct tgw_op *op);
+/* @op has reached the head of the backlog. */
+void tgw_flush_depart(struct tgw_op *op);
+bool tgw_flush_is_confirmed(const struct tgw_op *op);
+/* Completes the flushes that nothing holds up any more. */
+void tgw_flush_advance(struct tgw_peer *peer);
+
+#endif /* TGW_PROTO_FLUSH_H */

@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/nospec.h>
+
+#include "flush.h"
+#include "frame.h"
+#include "message.h"
+#include "pair.h"
+#include "recv.h"
+#include "route.h"
+#include "send.h"
+#include "upcalls.h"
+
+/* As the receiver of the status sees it. */
+static const int status_errors[] = {
+	[TGW_STATUS_OK] = 0,
+	[TGW_STATUS_CLOSED] = -ECONNRESET,
+	[TGW_STATUS_NO_ENDPOINT] = -ECONNREFUSED,
+	[TGW_STATUS_WRONG_JOB] = -EKEYREJECTED,
+	[TGW_STATUS_WRONG_USER] = -EACCES,
+	[TGW_STATUS_NO_ROOM] = -ENOSPC,
+	[TGW_STATUS_PROTOCOL] = -EPROTO,
+	[TGW_STATUS_BAD_SOURCE] = -EFAULT,
+	[TGW_STATUS_BAD_SINK] = -EREMOTEIO,
+};
+
+u32 tgw_status_to_wire(int err)
+{
+	u32 status;
+
+	for (status = 0; status < ARRAY_SIZE(status_errors); status++)
+		if (status_errors[status] == err)
+			return status;
+	return TGW_STATUS_CLOSED;
+}
+
+static int status_from_wire(u32 status)
+{
+	const u32 known = ARRAY_SIZE(status_errors);
+
+	if (status >= known)
+		return -ECONNRESET;
+	return status_errors[array_index_nospec(status, known)];
+}
+
+struct tgw_frame *tgw_frame_alloc(struct tgw_core *core, size_t length)
+{
+	struct tgw_frame *frame;
+
+	frame = tgw_core_alloc(core, struct_size(frame, bytes, length));
+	frame->length = length;
+	memset(frame->bytes, 0, length);
+	return frame;
+}
+
+void tgw_frame_send_control(struct tgw_peer *peer, enum tgw_frame_type type,
+			    u8 flags, u32 value, u32 detail)
+{
+	struct tgw_wire_control *control;
+	struct tgw_frame *frame;
+
+	frame = tgw_frame_alloc(peer->core, sizeof(*control));
+	control = (void *)frame->bytes;
+	control->header.type = type;
+	control->header.flags = flags;
+	control->value = cpu_to_le32(value);
+	control->detail = cpu_to_le32(detail);
+	tgw_route_send(peer, frame);
+}
+
+static int parse_message(struct tgw_message *message,
+			 const struct tgw_wire_message *wire, size_t length)
+{
+	const u8 known = TGW_MESSAGE_DATA | TGW_MESSAGE_SYNC |
+			 TGW_MESSAGE_RENDEZVOUS;
+
+	if (length < sizeof(*wire) || wire->header.flags & ~known ||
+	    !tgw_class_is_known(wire->header.class))
+		return -EPROTO;
+
+	message->held.key.tag = le64_to_cpu(wire->tag);
+	message->held.key.scope =
+		le32_to_cpu(wire->tag_high) | tgw_peer_scope(message->peer) |
+		(u64)wire->header.class << TGW_SCOPE_CLASS_SHIFT;
+	message->flags = wire->header.flags;
+	message->send_id = le32_to_cpu(wire->send_id);
+	message->data = le64_to_cpu(wire->data);
+	message->length = le64_to_cpu(wire->length);
+	message->bytes = wire->bytes;
+	message->kept = false;
+
+	length -= sizeof(*wire);
+	if (length > TGW_EAGER_MAX || length != tgw_message_size(message))
+		return -EPROTO;
+	return 0;
+}
+
+static int receive_message(struct tgw_peer *peer, const void *bytes,
+			   size_t length)
+{
+	struct tgw_message message;
+	int err;
+
+	if (peer->core->closed)
+		return 0;
+	message.peer = peer;
+	err = parse_message(&message, bytes, length);
+	if (err)
+		return err;
+	/* A peer that is parting has no buffers left to pull from. */
+	if (peer->send_error && message.flags & TGW_MESSAGE_RENDEZVOUS)
+		return -EPROTO;
+	err = tgw_credit_receive(peer, tgw_message_size(&message));
+	if (err)
+		return err;
+
+	/* (H): what the sender wrote to its lane earlier comes first. */
+	err = tgw_endpoint_drain_lane(peer);
+	if (err)
+		return err;
+	tgw_recv_arrive(&message);
+	peer->settled++;
+	tgw_credit_update(peer);
+	return 0;
+}
+
+static int receive_control(struct tgw_peer *peer,
+			   const struct tgw_wire_control *control)
+{
+	u32 detail = le32_to_cpu(control->detail);
+	u32 value = le32_to_cpu(control->value);
+	u8 flags = control->header.flags;
+
+	switch (control->header.type) {
+	case TGW_FRAME_ACCEPT:
+		tgw_pair_accepted(peer, value);
+		return 0;
+	case TGW_FRAME_GRANT:
+		tgw_credit_granted(peer, value, detail, flags & TGW_GRANT_DRY);
+		tgw_send_pump(peer);
+		return 0;
+	case TGW_FRAME_FINISH:
+		return tgw_send_finish(peer, value, status_from_wire(detail));
+	case TGW_FRAME_FLUSH:
+		if (!peer->core->closed)
+			tgw_frame_send_control(peer, TGW_FRAME_FLUSHED, 0,
+					       peer->settled, 0);
+		return 0;
+	case TGW_FRAME_FLUSHED:
+		peer->confirmed = value;
+		tgw_flush_advance(peer);
+		return 0;
+	case TGW_FRAME_CLOSE:
+		peer->confirmed = value;
+		tgw_pair_closed(peer, status_from_wire(detail) ?: -ECONNRESET,
+				flags & TGW_CLOSE_PARTING);
+		return 0;
+	default:
+		return -EPROTO;
+	}
+}
+
+static int receive_in_pair(struct tgw_peer *peer,
+			   const struct tgw_wire_header *header, size_t length)
+{
+	if (peer->state == TGW_PEER_OPENING &&
+	    header->type != TGW_FRAME_ACCEPT && header->type != TGW_FRAME_CLOSE)
+		return -EPROTO;
+	if (header->type == TGW_FRAME_MESSAGE)
+		return receive_message(peer, header, length);
+	if (length < sizeof(struct tgw_wire_control))
+		return -EPROTO;
+	return receive_control(peer, (const void *)header);
+}
+
+void tgw_frame_receive(struct tgw_core *core, struct tgw_link *link,
+		       const void *bytes, size_t length)
+{
+	const struct tgw_wire_header *header = bytes;
+	struct tgw_peer *peer;
+
+	if (header->type == TGW_FRAME_OPEN) {
+		if (length >= sizeof(struct tgw_wire_open))
+			tgw_pair_answer(core, link, bytes);
+		return;
+	}
+
+	/* A frame counts only for the pair that its sender belongs to. */
+	peer = tgw_peer_get(core, le32_to_cpu(header->to_peer));
+	if (!peer || peer->state == TGW_PEER_IDLE ||
+	    peer->state == TGW_PEER_DEAD || peer->link != link ||
+	    peer->address.name.id != header->from)
+		return;
+	if (receive_in_pair(peer, header, length))
+		tgw_pair_abort(peer);
+}

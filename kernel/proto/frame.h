@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Building frames, and checking and dispatching those that arrive.
+ */
+#ifndef TGW_PROTO_FRAME_H
+#define TGW_PROTO_FRAME_H
+
+#include "peer.h"
+
+/* Anything that the wire has no word for becomes "closed". */
+u32 tgw_status_to_wire(int err);
+
+/* A zeroed frame that is charged to @core. Never fails. */
+struct tgw_frame *tgw_frame_alloc(struct tgw_core *core, size_t length);
+void tgw_frame_send_control(struct tgw_peer *peer, enum tgw_frame_type type,
+			    u8 flags, u32 value, u32 detail);
+
+/* @length covers a header at least. @link is NULL for a local sender. */
+void tgw_frame_receive(struct tgw_core *core, struct tgw_link *link,
+		       const void *bytes, size_t length);
+
+#endif /* TGW_PROTO_FRAME_H */

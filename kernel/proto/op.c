@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/slab.h>
+
+#include "message.h"
+#include "op.h"
+#include "upcalls.h"
+
+static void op_retire(struct tgw_op *op)
+{
+	struct tgw_core *core = op->core;
+
+	op->result.status = tgw_bulk_status(&op->bulk);
+	list_del_init(&op->node);
+	if (op->retire)
+		op->retire(op);
+	else
+		tgw_endpoint_complete(op);
+	WRITE_ONCE(core->busy_ops, core->busy_ops - 1);
+	if (!core->busy_ops)
+		tgw_core_put(core);
+}
+
+static void op_release(struct tgw_bulk *bulk, struct tgw_batch *batch)
+{
+	struct tgw_op *op = container_of(bulk, struct tgw_op, bulk);
+	struct tgw_core *core = op->core;
+
+	/* Once on the list, the operation no longer keeps the core for us. */
+	tgw_core_get(core);
+	llist_add(&op->released, &core->released);
+	tgw_core_kick(core, batch);
+	tgw_core_put(core);
+}
+
+void tgw_ops_retire_released(struct tgw_core *core)
+{
+	struct llist_node *list;
+	struct tgw_op *op, *next;
+
+	if (llist_empty(&core->released))
+		return;
+	list = llist_reverse_order(llist_del_all(&core->released));
+	llist_for_each_entry_safe(op, next, list, released) {
+		op_retire(op);
+		cond_resched();
+	}
+}
+
+static struct tgw_op *op_init(struct tgw_op *op, struct tgw_core *core,
+			      u8 opcode)
+{
+	lockdep_assert_held(&core->lock);
+	memset(op, 0, sizeof(*op));
+	op->core = core;
+	op->result.opcode = opcode;
+	INIT_LIST_HEAD(&op->node);
+	tgw_buffer_init(&op->bulk.buffer, &core->space);
+	refcount_set(&op->bulk.users, 1);
+	op->bulk.release = op_release;
+	if (!core->busy_ops)
+		tgw_core_get(core);
+	WRITE_ONCE(core->busy_ops, core->busy_ops + 1);
+	return op;
+}
+
+struct tgw_op *tgw_op_try_alloc(struct tgw_core *core, u8 opcode)
+{
+	struct tgw_op *op = kmalloc(sizeof(*op), TGW_GFP);
+
+	return op ? op_init(op, core, opcode) : NULL;
+}
+
+struct tgw_op *tgw_op_alloc(struct tgw_core *core, u8 opcode)
+{
+	return op_init(tgw_core_alloc(core, sizeof(struct tgw_op)), core,
+		       opcode);
+}
+
+void tgw_op_end(struct tgw_op *op, int err)
+{
+	lockdep_assert_held(&op->core->lock);
+	if (err)
+		tgw_bulk_fail(&op->bulk, err);
+	if (refcount_dec_and_test(&op->bulk.users))
+		op_retire(op);
+}
+
+void tgw_op_free(struct tgw_op *op)
+{
+	if (op->message)
+		tgw_message_release(op->message);
+	tgw_buffer_destroy(&op->bulk.buffer);
+	kvfree(op);
+}
+
+static void op_fault_done(struct tgw_fault *fault, int err,
+			  struct tgw_batch *batch)
+{
+	struct tgw_op *op = container_of(fault, struct tgw_op, fault);
+	struct tgw_core *core = op->core;
+
+	tgw_core_get(core);
+	tgw_core_lock(core, batch);
+	if (err)
+		tgw_bulk_fail(&op->bulk, err == -ESRCH ? -ESHUTDOWN : err);
+	op->resume(op);
+	tgw_op_end(op, 0);
+	tgw_core_unlock(core);
+	tgw_core_put(core);
+}
+
+int tgw_op_fault(struct tgw_op *op, bool write,
+		 void (*resume)(struct tgw_op *op))
+{
+	op->resume = resume;
+	op->fault.done = op_fault_done;
+	if (tgw_buffer_fault(&op->bulk.buffer, op->copied,
+			     op->bulk.length - op->copied, write, &op->fault))
+		return -ESHUTDOWN;
+	/* Not too late: op_fault_done() waits for the lock. */
+	refcount_inc(&op->bulk.users);
+	return 0;
+}

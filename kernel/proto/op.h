@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An operation, from its submission until its completion is in the ring.
+ */
+#ifndef TGW_PROTO_OP_H
+#define TGW_PROTO_OP_H
+
+#include "core.h"
+
+struct tgw_message;
+
+/**
+ * struct tgw_op - one send, receive, flush or event
+ * @core: its endpoint
+ * @peer: the other side, once that is known
+ * @node: on one of @peer's lists; once complete, perhaps on the overflow list
+ * @result: the completion so far
+ * @flags: TGW_SQE_*
+ * @slot: the bit of the slot that it came from, if any
+ * @bulk: the buffer and the status. The protocol is one of its users; a fault,
+ *	a link or a local move may be others. The last one retires it.
+ * @released: on the core's list of that name
+ * @retire: if set, runs instead of tgw_endpoint_complete() and disposes of it
+ * @fault: brings in the buffer of an eager message
+ * @resume: continues after @fault, whether it failed or not
+ * @copied: bytes of an eager message that are done
+ * @message: receive: what it matched, while its bytes are needed
+ * @send: for a send
+ * @recv: for a receive
+ * @flush: for a flush
+ */
+struct tgw_op {
+	struct tgw_core *core;
+	struct tgw_peer *peer;
+	struct list_head node;
+	struct tgw_cqe result;
+	u16 flags;
+	u64 slot;
+	struct tgw_bulk bulk;
+	struct llist_node released;
+	void (*retire)(struct tgw_op *op);
+	struct tgw_fault fault;
+	void (*resume)(struct tgw_op *op);
+	size_t copied;
+	struct tgw_message *message;
+	union {
+		struct {
+			struct tgw_frame *frame;
+			u32 id; /* not 0 while in tgw_core.sends */
+			bool faulting;
+			bool rendezvous;
+		} send;
+		struct {
+			struct tgw_posted posted;
+			struct tgw_move *move;
+			u32 send_id;
+			bool rendezvous;
+		} recv;
+		struct {
+			struct tgw_op *parent; /* the flush of all peers */
+			u32 messages; /* that the peer must have seen */
+		} flush;
+	};
+};
+
+/* The first may return NULL. */
+struct tgw_op *tgw_op_try_alloc(struct tgw_core *core, u8 opcode);
+struct tgw_op *tgw_op_alloc(struct tgw_core *core, u8 opcode);
+/* Ends the protocol's use of @op, failing it if @err is not 0. */
+void tgw_op_end(struct tgw_op *op, int err);
+void tgw_op_free(struct tgw_op *op);
+void tgw_ops_retire_released(struct tgw_core *core);
+
+/* Brings in the buffer from @op->copied on, then calls @resume. */
+int tgw_op_fault(struct tgw_op *op, bool write,
+		 void (*resume)(struct tgw_op *op));
+
+#endif /* TGW_PROTO_OP_H */

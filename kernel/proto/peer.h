@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What an endpoint knows of another. The two peers that point at each other
+ * are a pair.
+ */
+#ifndef TGW_PROTO_PEER_H
+#define TGW_PROTO_PEER_H
+
+#include "core.h"
+
+struct tgw_lane_state;
+
+enum tgw_peer_state {
+	TGW_PEER_IDLE,
+	TGW_PEER_OPENING,
+	TGW_PEER_OPEN,
+	TGW_PEER_DEAD,
+};
+
+/* Guarded by the core's lock. Counts of messages wrap. */
+struct tgw_peer {
+	struct tgw_core *core;
+	u32 number;
+	struct tgw_wire_address address;
+	struct rhash_head by_name;
+
+	enum tgw_peer_state state;
+	int error; /* why it is dead */
+	int send_error; /* why it takes no messages; may come earlier */
+	u32 remote_number; /* the other side's for us, once open */
+	struct tgw_core *local; /* one of these two, while opening or open */
+	struct tgw_link *link;
+
+	struct list_head backlog; /* sends and flushes yet to go out */
+	struct list_head unfinished; /* those that await an answer */
+	struct list_head parting; /* frames that outlive our endpoint */
+	bool announced_parting;
+	bool lost_sends;
+	bool loss_reported; /* by a flush of all peers */
+	u32 issued; /* sends accepted, less those that failed before leaving */
+	u32 confirmed; /* messages that the other side is known to have seen */
+
+	struct list_head receives; /* queued, from this peer alone */
+	struct list_head sinks; /* receives that are pulling */
+	u32 settled; /* messages matched or held */
+	size_t announcements; /* rendezvous messages in the matching queue */
+	struct tgw_credit credit;
+
+	/* These belong to the layer above. */
+	struct tgw_lane_state *lane_in;
+	struct tgw_lane_state *lane_out;
+	u8 bell;
+};
+
+int tgw_peers_init(struct tgw_core *core);
+void tgw_peers_destroy(struct tgw_core *core);
+
+int tgw_address_check(const struct tgw_wire_address *address);
+struct tgw_peer *tgw_peer_find(struct tgw_core *core,
+			       const struct tgw_wire_name *name);
+/* Finds or creates the peer. Returns an ERR_PTR() on failure. */
+struct tgw_peer *tgw_peer_add(struct tgw_core *core,
+			      const struct tgw_wire_address *address);
+
+/* Needs no lock. */
+static inline struct tgw_peer *tgw_peer_get(struct tgw_core *core, u32 number)
+{
+	return xa_load(&core->peers, number);
+}
+
+static inline u64 tgw_peer_scope(const struct tgw_peer *peer)
+{
+	return (u64)peer->number << TGW_SCOPE_PEER_SHIFT;
+}
+
+static inline u32 tgw_key_peer(const struct tgw_key *key)
+{
+	return (key->scope & TGW_SCOPE_PEER) >> TGW_SCOPE_PEER_SHIFT;
+}
+
+static inline u8 tgw_key_class(const struct tgw_key *key)
+{
+	return key->scope >> TGW_SCOPE_CLASS_SHIFT;
+}
+
+static inline bool tgw_class_is_known(u8 class)
+{
+	return class == TGW_CLASS_TAGGED || class == TGW_CLASS_UNTAGGED;
+}
+
+#endif /* TGW_PROTO_PEER_H */

@@ -1,0 +1,326 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "frame.h"
+#include "pair.h"
+#include "recv.h"
+#include "route.h"
+#include "upcalls.h"
+
+static void send_finish(struct tgw_peer *peer, u32 send_id, int err)
+{
+	if (peer->send_error || peer->core->closed)
+		return;
+	/* The sender sees the two buffers from the other side. */
+	if (err == -EREMOTEIO)
+		err = -EFAULT;
+	else if (err == -EFAULT || err == -ENOMEM)
+		err = -EREMOTEIO;
+	tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0, send_id,
+			       tgw_status_to_wire(err));
+}
+
+static void retire_matched(struct tgw_op *op)
+{
+	struct tgw_cqe *result = &op->result;
+
+	if (op->recv.rendezvous)
+		send_finish(op->peer, op->recv.send_id, result->status);
+	if (op->recv.move)
+		tgw_move_put(op->recv.move);
+	if (op->message && !result->extra) {
+		tgw_message_release(op->message);
+		op->message = NULL;
+	}
+	if (!result->status) {
+		result->received = op->bulk.length;
+		if (result->received < result->length &&
+		    !(op->flags & TGW_SQE_DISCARD))
+			result->status = -EMSGSIZE;
+	}
+	tgw_endpoint_complete(op);
+}
+
+static void pull(struct tgw_op *op)
+{
+	int err = 0;
+
+	if (op->bulk.length) {
+		list_add_tail(&op->node, &op->peer->sinks);
+		err = op->peer->send_error ?: tgw_route_pull(op);
+		if (!err)
+			return;
+	}
+	tgw_op_end(op, err);
+}
+
+static void copy_out(struct tgw_op *op)
+{
+	int err = tgw_bulk_status(&op->bulk);
+
+	if (!err)
+		op->copied += tgw_buffer_write(&op->bulk.buffer, op->copied,
+					       op->message->bytes + op->copied,
+					       op->bulk.length - op->copied);
+	if (!err && op->copied < op->bulk.length) {
+		op->message = tgw_message_keep(op->message);
+		err = tgw_op_fault(op, true, copy_out);
+		if (!err)
+			return;
+	}
+	tgw_op_end(op, err);
+}
+
+static void deliver(struct tgw_op *op, struct tgw_message *message)
+{
+	op->peer = message->peer;
+	op->retire = retire_matched;
+	op->result.key = message->held.key;
+	op->result.length = message->length;
+	if (message->flags & TGW_MESSAGE_DATA) {
+		op->result.flags |= TGW_CQE_DATA;
+		op->result.data = message->data;
+	}
+	op->bulk.length = min(message->length, op->bulk.buffer.length);
+
+	if (message->flags & TGW_MESSAGE_RENDEZVOUS) {
+		op->recv.rendezvous = true;
+		op->recv.send_id = message->send_id;
+		tgw_message_release(message);
+		pull(op);
+		return;
+	}
+
+	if (message->flags & TGW_MESSAGE_SYNC)
+		send_finish(op->peer, message->send_id, 0);
+	op->message = message;
+	if (message->length > TGW_SHORT_MAX || op->flags & TGW_SQE_VECTOR) {
+		copy_out(op);
+		return;
+	}
+	op->result.extra = op->bulk.length;
+	tgw_op_end(op, 0);
+}
+
+static void hold(struct tgw_core *core, struct tgw_message *message)
+{
+	tgw_held_add(&core->held, &message->held);
+	if (message->flags & TGW_MESSAGE_RENDEZVOUS)
+		message->peer->announcements++;
+	tgw_endpoint_held(core);
+}
+
+static void unhold(struct tgw_message *message)
+{
+	tgw_held_remove(&message->peer->core->held, &message->held);
+	if (message->flags & TGW_MESSAGE_RENDEZVOUS)
+		message->peer->announcements--;
+}
+
+static struct tgw_op *op_of(struct tgw_posted *entry)
+{
+	return container_of(entry, struct tgw_op, recv.posted);
+}
+
+static struct tgw_op *unqueue(struct tgw_op *op)
+{
+	tgw_posted_remove(&op->core->posted, &op->recv.posted);
+	if (op->peer)
+		list_del_init(&op->node);
+	else
+		op->core->any_source_receives--;
+	return op;
+}
+
+void tgw_recv_arrive(struct tgw_message *message)
+{
+	struct tgw_core *core = message->peer->core;
+	struct tgw_posted *entry;
+	struct tgw_op *op;
+
+	lockdep_assert_held(&core->lock);
+	core->counts.arrived++;
+	tgw_endpoint_take_over(core);
+	op = tgw_endpoint_match_slot(core, &message->held.key);
+	if (!op) {
+		entry = tgw_posted_find(&core->posted, &message->held.key);
+		if (entry)
+			op = unqueue(op_of(entry));
+	}
+	if (op)
+		deliver(op, message);
+	else
+		hold(core, tgw_message_keep(message));
+}
+
+/* Returns the one peer that @key names, NULL for any, or an ERR_PTR(). */
+static struct tgw_peer *source_of(struct tgw_core *core,
+				  const struct tgw_key *key,
+				  const struct tgw_key *mask)
+{
+	u32 peer_bits = tgw_key_peer(mask);
+
+	if (~mask->scope & TGW_SCOPE_CLASS ||
+	    !tgw_class_is_known(tgw_key_class(key)) ||
+	    (peer_bits && peer_bits != TGW_PEER_ANY))
+		return ERR_PTR(-EINVAL);
+	if (!peer_bits)
+		return NULL;
+	return tgw_peer_get(core, tgw_key_peer(key)) ?: ERR_PTR(-EBADSLT);
+}
+
+struct tgw_message *tgw_recv_look(struct tgw_core *core,
+				  const struct tgw_key *key,
+				  const struct tgw_key *mask)
+{
+	struct tgw_peer *peer = source_of(core, key, mask);
+	struct tgw_held *entry;
+	int err;
+
+	if (IS_ERR(peer))
+		return ERR_CAST(peer);
+	tgw_endpoint_take_over(core);
+	entry = tgw_held_find(&core->held, key, mask);
+	if (entry)
+		return container_of(entry, struct tgw_message, held);
+
+	err = peer ? tgw_pair_watch(peer) : 0;
+	if (err)
+		return ERR_PTR(err);
+	tgw_credit_want(core, peer);
+	return NULL;
+}
+
+void tgw_recv_accept(struct tgw_op *op, struct tgw_message *found)
+{
+	if (IS_ERR(found)) {
+		tgw_op_end(op, PTR_ERR(found));
+		return;
+	}
+	unhold(found);
+	deliver(op, found);
+}
+
+void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
+{
+	const struct tgw_key *key = &op->result.key;
+	struct tgw_core *core = op->core;
+	struct tgw_message *found;
+
+	found = tgw_recv_look(core, key, mask);
+	if (found) {
+		tgw_recv_accept(op, found);
+		return;
+	}
+	op->recv.posted.key = *key;
+	op->recv.posted.mask = *mask;
+	tgw_posted_add(&core->posted, &op->recv.posted);
+	op->peer = source_of(core, key, mask);
+	if (op->peer)
+		list_add_tail(&op->node, &op->peer->receives);
+	else
+		core->any_source_receives++;
+}
+
+/* Programs cancel their oldest or their newest, so search from both ends. */
+static struct tgw_op *find_queued(struct tgw_core *core, u64 cookie)
+{
+	struct list_head *ends[] = { core->posted.all.next,
+				     core->posted.all.prev };
+	struct tgw_op *op;
+	size_t i;
+
+	for (i = 0; i < core->posted.count; i++) {
+		op = op_of(list_entry(ends[i % 2], struct tgw_posted, all));
+		if (op->result.cookie == cookie)
+			return op;
+		ends[i % 2] = i % 2 ? ends[1]->prev : ends[0]->next;
+		if (i % 4096 == 4095)
+			cond_resched();
+	}
+	return NULL;
+}
+
+int tgw_recv_cancel(struct tgw_core *core, u64 cookie)
+{
+	struct tgw_op *op = find_queued(core, cookie);
+
+	if (!op)
+		return -EALREADY;
+	tgw_op_end(unqueue(op), -ECANCELED);
+	return 0;
+}
+
+int tgw_recv_claim(struct tgw_message *message, u64 *claim)
+{
+	struct tgw_core *core = message->peer->core;
+
+	if (xa_insert(&core->claims, core->last_claim + 1, message, TGW_GFP))
+		return -ENOMEM;
+	*claim = ++core->last_claim;
+	unhold(message);
+	return 0;
+}
+
+void tgw_recv_post_claimed(struct tgw_op *op, u64 claim)
+{
+	struct tgw_message *message = xa_erase(&op->core->claims, claim);
+
+	if (message)
+		deliver(op, message);
+	else
+		tgw_op_end(op, -ENOMSG);
+}
+
+static void drop(struct tgw_message *message)
+{
+	unhold(message);
+	tgw_message_release(message);
+}
+
+void tgw_recv_drop_announcements(struct tgw_peer *peer)
+{
+	struct tgw_message *message, *next;
+
+	tgw_endpoint_take_over(peer->core);
+	list_for_each_entry_safe(message, next, &peer->core->held.all,
+				 held.all) {
+		if (!peer->announcements)
+			break;
+		if (message->peer == peer &&
+		    message->flags & TGW_MESSAGE_RENDEZVOUS)
+			drop(message);
+		cond_resched();
+	}
+}
+
+void tgw_recv_fail_directed(struct tgw_peer *peer)
+{
+	struct tgw_op *op, *next;
+
+	tgw_endpoint_fail_slots(peer, peer->error);
+	list_for_each_entry_safe(op, next, &peer->receives, node) {
+		tgw_op_end(unqueue(op), peer->error);
+		cond_resched();
+	}
+}
+
+void tgw_recv_close(struct tgw_core *core)
+{
+	struct tgw_message *message, *next_message;
+	struct tgw_posted *entry, *next_entry;
+	unsigned long claim;
+
+	list_for_each_entry_safe(entry, next_entry, &core->posted.all, all) {
+		tgw_op_end(unqueue(op_of(entry)), -ESHUTDOWN);
+		cond_resched();
+	}
+	list_for_each_entry_safe(message, next_message, &core->held.all,
+				 held.all) {
+		drop(message);
+		cond_resched();
+	}
+	xa_for_each(&core->claims, claim, message) {
+		xa_erase(&core->claims, claim);
+		tgw_message_release(message);
+		cond_resched();
+	}
+}

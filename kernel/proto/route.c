@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/slab.h>
+
+#include "frame.h"
+#include "pair.h"
+#include "route.h"
+#include "send.h"
+
+static_assert(sizeof(struct tgw_wire_message) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
+
+bool tgw_route_is_local(const struct tgw_peer *peer)
+{
+	return le64_to_cpu(peer->address.name.incarnation) ==
+	       tgw_host_incarnation(peer->core->host);
+}
+
+size_t tgw_route_eager_max(const struct tgw_peer *peer)
+{
+	return peer->link ? TGW_EAGER_MAX : TGW_LOCAL_EAGER_MAX;
+}
+
+/* Only the holder of the core's lock writes this, so it may read it freely. */
+static void set_recent_link(struct tgw_core *core, struct tgw_link *link)
+{
+	if (core->recent_link == link)
+		return;
+	spin_lock(&core->inbox_lock);
+	core->recent_link = link;
+	spin_unlock(&core->inbox_lock);
+}
+
+int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link)
+{
+	const struct tgw_wire_address *address = &peer->address;
+	struct tgw_locator locator = { address->ip, address->port };
+	struct tgw_core *core = peer->core;
+
+	if (link) {
+		tgw_link_hold(link);
+	} else if (tgw_route_is_local(peer)) {
+		peer->local = tgw_core_find(core->host,
+					    le64_to_cpu(address->name.id));
+		if (!peer->local)
+			return -ECONNREFUSED;
+	} else {
+		link = tgw_link_get(core->host,
+				    le64_to_cpu(address->name.incarnation),
+				    &locator);
+		if (IS_ERR(link))
+			return PTR_ERR(link);
+	}
+	peer->link = link;
+	core->has_remote_peers |= !!link;
+	tgw_core_get(core);
+	return 0;
+}
+
+void tgw_route_close(struct tgw_peer *peer)
+{
+	struct tgw_core *core = peer->core;
+
+	if (peer->local) {
+		tgw_core_put(peer->local);
+		peer->local = NULL;
+	} else {
+		if (core->recent_link == peer->link)
+			set_recent_link(core, NULL);
+		tgw_link_put(peer->link);
+		peer->link = NULL;
+	}
+	tgw_core_put(core);
+}
+
+static void send_local(struct tgw_core *to, struct tgw_frame *frame,
+		       struct tgw_batch *batch)
+{
+	spin_lock(&to->inbox_lock);
+	list_add_tail(&frame->node, &to->inbox);
+	spin_unlock(&to->inbox_lock);
+	tgw_core_kick(to, batch);
+}
+
+void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame)
+{
+	struct tgw_wire_header *header = (void *)frame->bytes;
+	struct tgw_core *core = peer->core;
+
+	lockdep_assert_held(&core->lock);
+	header->to_peer = cpu_to_le32(peer->remote_number);
+	header->to = peer->address.name.id;
+	header->from = cpu_to_le64(core->id);
+	if (peer->local) {
+		send_local(peer->local, frame, core->batch);
+	} else {
+		set_recent_link(core, peer->link);
+		tgw_link_send(peer->link, frame, core->batch);
+	}
+}
+
+void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
+		     struct tgw_frame *frame, struct tgw_batch *batch)
+{
+	const struct tgw_wire_header *header = (void *)frame->bytes;
+	struct tgw_core *to;
+
+	if (link) {
+		tgw_link_send(link, frame, batch);
+		return;
+	}
+	to = tgw_core_find(host, le64_to_cpu(header->to));
+	if (!to) {
+		kvfree(frame);
+		return;
+	}
+	send_local(to, frame, batch);
+	tgw_core_put(to);
+}
+
+int tgw_route_pull(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+	struct tgw_source_name name = {
+		.endpoint = le64_to_cpu(peer->address.name.id),
+		.id = op->recv.send_id,
+	};
+
+	if (peer->link)
+		return tgw_link_pull(peer->link, &op->bulk, &name,
+				     op->core->batch);
+	op->recv.move =
+		tgw_move_start(op->core, &op->bulk, peer->local, name.id);
+	return 0;
+}
+
+void tgw_route_stop_pulls(struct tgw_peer *peer, int err)
+{
+	struct tgw_batch *batch = peer->core->batch;
+	struct tgw_op *op;
+
+	list_for_each_entry(op, &peer->sinks, node) {
+		tgw_bulk_fail(&op->bulk, err);
+		if (op->recv.move)
+			tgw_move_settle(op->recv.move, batch);
+		cond_resched();
+	}
+	if (peer->link && !list_empty(&peer->sinks))
+		tgw_link_reap_sinks(peer->link, batch);
+}
+
+bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)
+{
+	struct tgw_link *link;
+	bool found;
+
+	spin_lock(&core->inbox_lock);
+	link = core->recent_link;
+	if (link)
+		tgw_link_hold(link);
+	spin_unlock(&core->inbox_lock);
+	if (!link)
+		return false;
+	found = tgw_link_poll(link, batch);
+	tgw_link_put(link);
+	return found;
+}
+
+void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
+			  size_t length, struct tgw_batch *batch)
+{
+	const struct tgw_wire_header *header = bytes;
+	struct tgw_host *host = tgw_link_host(link);
+	struct tgw_core *core;
+
+	if (length < sizeof(*header))
+		return;
+	core = tgw_core_find(host, le64_to_cpu(header->to));
+	if (!core) {
+		/* Any other frame has crossed a CLOSE. */
+		if (header->type == TGW_FRAME_OPEN &&
+		    length >= sizeof(struct tgw_wire_open))
+			tgw_pair_refuse(host, link, bytes, -ECONNREFUSED,
+					batch);
+		return;
+	}
+	tgw_core_lock(core, batch);
+	tgw_frame_receive(core, link, bytes, length);
+	tgw_core_unlock(core);
+	tgw_core_put(core);
+}
+
+void tgw_proto_link_lost(struct tgw_link *link, int err,
+			 struct tgw_batch *batch)
+{
+	unsigned long id, number;
+	struct tgw_core *core;
+	struct tgw_peer *peer;
+
+	for (id = 0; (core = tgw_core_next(&id)); id++) {
+		tgw_core_lock(core, batch);
+		xa_for_each(&core->peers, number, peer) {
+			if (peer->link == link)
+				tgw_pair_fail(peer, err);
+			cond_resched();
+		}
+		tgw_core_unlock(core);
+		tgw_core_put(core);
+	}
+}
+
+struct tgw_bulk *tgw_proto_link_source(struct tgw_link *link,
+				       const struct tgw_source_name *name)
+{
+	struct tgw_bulk *source;
+	struct tgw_core *core;
+
+	core = tgw_core_find(tgw_link_host(link), name->endpoint);
+	if (!core)
+		return NULL;
+	source = tgw_send_source(core, name->id, link);
+	tgw_core_put(core);
+	return source;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Gets frames and bulk data to a peer, by direct call or over a link. The rest
+ * of the protocol does not know which.
+ */
+#ifndef TGW_PROTO_ROUTE_H
+#define TGW_PROTO_ROUTE_H
+
+#include "op.h"
+#include "peer.h"
+
+/* Above this, one copy by rendezvous beats two copies through a frame. */
+#define TGW_LOCAL_EAGER_MAX SZ_16K
+
+bool tgw_route_is_local(const struct tgw_peer *peer);
+size_t tgw_route_eager_max(const struct tgw_peer *peer);
+
+/*
+ * @link is where the peer's OPEN came from, or else NULL. Fails with
+ * -ECONNREFUSED if a local peer is not there.
+ */
+int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link);
+void tgw_route_close(struct tgw_peer *peer);
+
+/* Fills in the header's addressing, and takes @frame. */
+void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame);
+/* Takes a complete frame for an endpoint that is no peer. Needs no lock. */
+void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
+		     struct tgw_frame *frame, struct tgw_batch *batch);
+
+/* On success, has taken over the protocol's use of the receive @op. */
+int tgw_route_pull(struct tgw_op *op);
+/* Fails the receives that are pulling from @peer. They complete soon. */
+void tgw_route_stop_pulls(struct tgw_peer *peer, int err);
+
+/* Polls the link that was last in use. Call it with no lock held. */
+bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch);
+
+#endif /* TGW_PROTO_ROUTE_H */

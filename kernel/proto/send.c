@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/slab.h>
+
+#include "flush.h"
+#include "pair.h"
+#include "route.h"
+#include "send.h"
+#include "upcalls.h"
+
+static struct tgw_wire_message *wire_of(struct tgw_frame *frame)
+{
+	return (void *)frame->bytes;
+}
+
+static size_t size_of(const struct tgw_frame *frame)
+{
+	return frame->length - sizeof(struct tgw_wire_message);
+}
+
+/* Gives @op a frame with room for @size bytes of the message. */
+static int build_frame(struct tgw_op *op, size_t size)
+{
+	const struct tgw_cqe *result = &op->result;
+	struct tgw_wire_message *wire;
+	struct tgw_frame *frame;
+
+	frame = kvmalloc(struct_size(frame, bytes, sizeof(*wire) + size),
+			 TGW_GFP);
+	if (!frame)
+		return -ENOMEM;
+	frame->length = sizeof(*wire) + size;
+	wire = wire_of(frame);
+	*wire = (struct tgw_wire_message){
+		.header.type = TGW_FRAME_MESSAGE,
+		.header.class = tgw_key_class(&result->key),
+		.tag = cpu_to_le64(result->key.tag),
+		.tag_high = cpu_to_le32(lower_32_bits(result->key.scope)),
+		.data = cpu_to_le64(result->data),
+		.length = cpu_to_le64(result->length),
+	};
+	if (op->flags & TGW_SQE_DATA)
+		wire->header.flags |= TGW_MESSAGE_DATA;
+	if (op->flags & TGW_SQE_SYNC)
+		wire->header.flags |= TGW_MESSAGE_SYNC;
+	op->send.frame = frame;
+	return 0;
+}
+
+/* Returns -EAGAIN if part of the buffer needs a fault. */
+static int fill_frame(struct tgw_op *op)
+{
+	size_t length = op->result.length;
+
+	if (!op->send.frame && build_frame(op, length))
+		return -ENOMEM;
+	op->copied +=
+		tgw_buffer_read(&op->bulk.buffer, op->copied,
+				wire_of(op->send.frame)->bytes + op->copied,
+				length - op->copied);
+	return op->copied < length ? -EAGAIN : 0;
+}
+
+static bool is_inject(const struct tgw_op *op)
+{
+	return op->flags & TGW_SQE_INLINE && op->flags & TGW_SQE_QUIET;
+}
+
+static void leave_backlog(struct tgw_op *op)
+{
+	list_del_init(&op->node);
+	op->core->counts.waiting_sends--;
+	op->core->waiting_injects -= is_inject(op);
+}
+
+static void fail_waiting(struct tgw_op *op, int err)
+{
+	leave_backlog(op);
+	op->peer->issued--;
+	tgw_endpoint_update_lanes(op->peer);
+	tgw_op_end(op, err);
+}
+
+static void resume_send(struct tgw_op *op)
+{
+	op->send.faulting = false;
+	tgw_send_pump(op->peer);
+}
+
+/* Builds the frame. Returns -EAGAIN if the send has to wait. */
+static int prepare(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+	u64 length = op->result.length;
+	int err;
+
+	if (op->send.faulting || !tgw_credit_covers(peer, 0))
+		return -EAGAIN;
+	err = tgw_bulk_status(&op->bulk);
+	if (err)
+		return err;
+
+	if (length <= tgw_route_eager_max(peer)) {
+		if (tgw_credit_covers(peer, length)) {
+			err = fill_frame(op);
+			if (err != -EAGAIN)
+				return err;
+			err = tgw_op_fault(op, false, resume_send);
+			op->send.faulting = !err;
+			return err ?: -EAGAIN;
+		}
+		if (!peer->credit.dry || op->send.frame)
+			return -EAGAIN;
+	}
+
+	err = build_frame(op, 0);
+	if (err)
+		return err;
+	op->send.rendezvous = true;
+	wire_of(op->send.frame)->header.flags |= TGW_MESSAGE_RENDEZVOUS;
+	return 0;
+}
+
+static bool needs_answer(const struct tgw_op *op)
+{
+	return op->send.rendezvous || op->flags & TGW_SQE_SYNC;
+}
+
+static int assign_id(struct tgw_op *op)
+{
+	struct tgw_core *core = op->core;
+
+	if (xa_alloc_cyclic(&core->sends, &op->send.id, op, xa_limit_32b,
+			    &core->next_send_id, TGW_GFP) < 0)
+		return -ENOMEM;
+	wire_of(op->send.frame)->send_id = cpu_to_le32(op->send.id);
+	return 0;
+}
+
+/* From here on nobody can start to read the buffer. */
+static void withdraw_id(struct tgw_op *op)
+{
+	xa_erase(&op->core->sends, op->send.id);
+	op->send.id = 0;
+}
+
+static void transmit(struct tgw_peer *peer, struct tgw_frame *frame)
+{
+	tgw_credit_spend(peer, size_of(frame));
+	tgw_route_send(peer, frame);
+}
+
+static struct tgw_frame *take_frame(struct tgw_op *op)
+{
+	struct tgw_counts *counts = &op->core->counts;
+	struct tgw_frame *frame = op->send.frame;
+
+	if (op->send.rendezvous)
+		counts->sent_rendezvous++;
+	else if (op->flags & TGW_SQE_INLINE)
+		counts->sent_short++;
+	else
+		counts->sent_buffered++;
+	op->send.frame = NULL;
+	leave_backlog(op);
+	return frame;
+}
+
+/* Returns whether @op has left the backlog. */
+static bool depart(struct tgw_op *op)
+{
+	int err = prepare(op);
+
+	if (err == -EAGAIN)
+		return false;
+	if (!err && needs_answer(op))
+		err = assign_id(op);
+	if (err) {
+		fail_waiting(op, err);
+		return true;
+	}
+
+	transmit(op->peer, take_frame(op));
+	if (needs_answer(op))
+		list_add_tail(&op->node, &op->peer->unfinished);
+	else
+		tgw_op_end(op, 0);
+	return true;
+}
+
+static void pump_parting(struct tgw_peer *peer)
+{
+	struct tgw_frame *frame, *next;
+
+	list_for_each_entry_safe(frame, next, &peer->parting, node) {
+		if (!tgw_credit_covers(peer, size_of(frame)))
+			break;
+		list_del(&frame->node);
+		transmit(peer, frame);
+	}
+	tgw_pair_say_goodbye(peer);
+}
+
+void tgw_send_pump(struct tgw_peer *peer)
+{
+	struct tgw_op *op;
+
+	if (peer->state != TGW_PEER_OPEN)
+		return;
+	if (peer->core->closed) {
+		pump_parting(peer);
+		return;
+	}
+	while (!list_empty(&peer->backlog)) {
+		op = list_first_entry(&peer->backlog, struct tgw_op, node);
+		if (op->result.opcode == TGW_OP_FLUSH)
+			tgw_flush_depart(op);
+		else if (!depart(op))
+			break;
+	}
+}
+
+static void retire_send(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+
+	kvfree(op->send.frame);
+	tgw_endpoint_complete(op);
+	tgw_flush_advance(peer);
+}
+
+void tgw_send_post(struct tgw_op *op, const void *bytes)
+{
+	struct tgw_peer *peer = op->peer;
+	int err;
+
+	op->retire = retire_send;
+	op->bulk.length = op->bulk.buffer.length;
+	err = peer->send_error ?: tgw_pair_watch(peer);
+	if (!err && op->flags & TGW_SQE_INLINE) {
+		op->copied = op->result.length;
+		err = build_frame(op, op->copied);
+		if (!err)
+			memcpy(wire_of(op->send.frame)->bytes, bytes,
+			       op->copied);
+	}
+	if (err) {
+		peer->lost_sends |= !!peer->send_error;
+		tgw_op_end(op, err);
+		return;
+	}
+
+	list_add_tail(&op->node, &peer->backlog);
+	op->core->counts.waiting_sends++;
+	op->core->waiting_injects += is_inject(op);
+	peer->issued++;
+	tgw_endpoint_update_lanes(peer);
+	tgw_send_pump(peer);
+}
+
+int tgw_send_finish(struct tgw_peer *peer, u32 id, int err)
+{
+	struct tgw_op *op = xa_load(&peer->core->sends, id);
+
+	if (!op || op->peer != peer)
+		return peer->core->closed ? 0 : -EPROTO;
+	withdraw_id(op);
+	tgw_op_end(op, err);
+	return 0;
+}
+
+/* They retire after the lock is dropped, so the list holds still meanwhile. */
+static void fail_unfinished(struct tgw_peer *peer, int err)
+{
+	struct tgw_op *op;
+
+	list_for_each_entry(op, &peer->unfinished, node) {
+		if (op->result.opcode == TGW_OP_FLUSH) {
+			if (peer->lost_sends || !tgw_flush_is_confirmed(op))
+				tgw_bulk_fail(&op->bulk, err);
+		} else if (op->send.id) {
+			peer->lost_sends = true;
+			withdraw_id(op);
+			tgw_bulk_fail(&op->bulk, err);
+			tgw_bulk_put(&op->bulk, peer->core->batch);
+		}
+		cond_resched();
+	}
+	tgw_flush_advance(peer);
+}
+
+/* Returns whether the send became a parting frame. */
+static bool park(struct tgw_op *op)
+{
+	if (op->flags & TGW_SQE_SYNC || tgw_bulk_status(&op->bulk) ||
+	    op->result.length > tgw_route_eager_max(op->peer) || fill_frame(op))
+		return false;
+	list_add_tail(&take_frame(op)->node, &op->peer->parting);
+	tgw_op_end(op, 0);
+	return true;
+}
+
+static void empty_backlog(struct tgw_peer *peer, int err, bool try_parking)
+{
+	struct tgw_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->backlog, node) {
+		if (op->result.opcode == TGW_OP_FLUSH) {
+			tgw_op_end(op, err);
+		} else if (!try_parking || !park(op)) {
+			peer->lost_sends = true;
+			fail_waiting(op, err);
+		}
+		cond_resched();
+	}
+}
+
+void tgw_send_purge(struct tgw_peer *peer, int err)
+{
+	struct tgw_frame *frame, *next;
+
+	fail_unfinished(peer, err);
+	empty_backlog(peer, err, false);
+	peer->lost_sends |= peer->confirmed != peer->credit.sent.messages;
+	list_for_each_entry_safe(frame, next, &peer->parting, node) {
+		list_del(&frame->node);
+		kvfree(frame);
+		cond_resched();
+	}
+}
+
+void tgw_send_park(struct tgw_peer *peer)
+{
+	fail_unfinished(peer, -ESHUTDOWN);
+	empty_backlog(peer, -ESHUTDOWN, true);
+}
+
+struct tgw_bulk *tgw_send_source(struct tgw_core *core, u32 id,
+				 const struct tgw_link *link)
+{
+	struct tgw_bulk *source = NULL;
+	struct tgw_op *op;
+
+	/* While it is in the table, the protocol uses it and its route is open. */
+	xa_lock(&core->sends);
+	op = xa_load(&core->sends, id);
+	if (op && op->send.rendezvous && op->peer->link == link) {
+		source = &op->bulk;
+		refcount_inc(&source->users);
+	}
+	xa_unlock(&core->sends);
+	return source;
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Addresses, and the frames that two endpoints exchange, on one host or over a
+ * link. Documentation/wire.rst describes their use.
+ */
+#ifndef TGW_PROTO_WIRE_H
+#define TGW_PROTO_WIRE_H
+
+#include <linux/bits.h>
+#include <linux/in6.h>
+#include <linux/sizes.h>
+#include <linux/types.h>
+
+/* A message up to this long needs no data credit. */
+#define TGW_SHORT_MAX 256
+/* No frame carries a longer message. */
+#define TGW_EAGER_MAX SZ_32K
+
+#define TGW_ADDRESS_MAGIC 0x5754
+#define TGW_ADDRESS_VERSION 1
+#define TGW_SECRET_SIZE 16
+
+/* Identifies an endpoint for all time. */
+struct tgw_wire_name {
+	__le64 incarnation;
+	__le64 id;
+	u8 secret[TGW_SECRET_SIZE];
+};
+
+struct tgw_wire_address {
+	__le16 magic;
+	u8 version;
+	u8 reserved[3];
+	__be16 port;
+	struct tgw_wire_name name;
+	struct in6_addr ip;
+	u8 spare[8];
+};
+
+enum tgw_frame_type {
+	TGW_FRAME_OPEN = 1,
+	TGW_FRAME_MESSAGE,
+	/* The rest are struct tgw_wire_control, with this value and detail. */
+	TGW_FRAME_ACCEPT, /* the sender's number for the pair */
+	TGW_FRAME_GRANT, /* messages, and bytes, allowed since the start */
+	TGW_FRAME_FINISH, /* a message's send id, and a status */
+	TGW_FRAME_FLUSH,
+	TGW_FRAME_FLUSHED, /* messages seen */
+	TGW_FRAME_CLOSE, /* messages seen, and a status */
+};
+
+/* OPEN: the sender talks to other users. */
+#define TGW_OPEN_ANY_USER BIT(0)
+/* MESSAGE: it has immediate data. */
+#define TGW_MESSAGE_DATA BIT(0)
+/* MESSAGE: send FINISH when a receive matches it. */
+#define TGW_MESSAGE_SYNC BIT(1)
+/* MESSAGE: the bytes stay with the sender. Pull them, then send FINISH. */
+#define TGW_MESSAGE_RENDEZVOUS BIT(2)
+/* GRANT: do not wait for more data credit; use rendezvous. */
+#define TGW_GRANT_DRY BIT(0)
+/* CLOSE: the sender has stopped receiving, but messages and a CLOSE follow. */
+#define TGW_CLOSE_PARTING BIT(0)
+
+/* Errno values differ between architectures, so they stay off the wire. */
+enum tgw_wire_status {
+	TGW_STATUS_OK,
+	TGW_STATUS_CLOSED,
+	TGW_STATUS_NO_ENDPOINT,
+	TGW_STATUS_WRONG_JOB,
+	TGW_STATUS_WRONG_USER,
+	TGW_STATUS_NO_ROOM,
+	TGW_STATUS_PROTOCOL,
+	TGW_STATUS_BAD_SOURCE,
+	TGW_STATUS_BAD_SINK,
+};
+
+/**
+ * struct tgw_wire_header - the start of every frame
+ * @type: enum tgw_frame_type
+ * @flags: depend on @type
+ * @class: MESSAGE: TGW_CLASS_*
+ * @reserved: sent as zero and ignored
+ * @to_peer: the receiver's number for the pair; unused in OPEN
+ * @to: the receiving endpoint's id
+ * @from: the sending endpoint's id
+ */
+struct tgw_wire_header {
+	u8 type;
+	u8 flags;
+	u8 class;
+	u8 reserved;
+	__le32 to_peer;
+	__le64 to;
+	__le64 from;
+};
+
+struct tgw_wire_open {
+	struct tgw_wire_header header;
+	__le32 from_peer;
+	__le32 uid;
+	__le64 job_key[2];
+	u8 to_secret[TGW_SECRET_SIZE];
+	struct tgw_wire_address from_address;
+};
+
+struct tgw_wire_message {
+	struct tgw_wire_header header;
+	__le64 tag;
+	__le32 tag_high;
+	__le32 send_id;
+	__le64 data;
+	__le64 length;
+	u8 bytes[];
+};
+
+struct tgw_wire_control {
+	struct tgw_wire_header header;
+	__le32 value;
+	__le32 detail;
+};
+
+#endif /* TGW_PROTO_WIRE_H */
