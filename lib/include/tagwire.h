@@ -10,11 +10,12 @@
  * any time. After fork() the child may only tgw_close() an inherited endpoint.
  *
  * The library itself copies short messages (see struct tgw_limits), so a wild
- * pointer to one faults as in memcpy(). Otherwise it is -EFAULT.
+ * pointer to one, other than NULL, faults as in memcpy(). Else it is -EFAULT.
  */
 #ifndef TAGWIRE_H
 #define TAGWIRE_H
 
+#include <errno.h>
 #include <linux/tagwire.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -310,6 +311,8 @@ TGW_INLINE int tgw_send64(struct tgw_endpoint *ep, uint32_t peer, uint64_t tag,
 TGW_INLINE int tgw_recv64(struct tgw_endpoint *ep, uint32_t peer, uint64_t tag,
 			  void *buffer, size_t capacity,
 			  struct tgw_completion *completion);
+
+#include <tagwire/state.h>
 
 #include <tagwire/inline.h>
 

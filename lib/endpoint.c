@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Opening and closing an endpoint.
+ */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "private.h"
+
+#define SIZE_THROUGH(type, member) \
+	(offsetof(type, member) + sizeof(((type *)0)->member))
+
+int tgw_call(struct endpoint *ep, unsigned long command, void *argument)
+{
+	count_syscall(ep);
+	return ioctl(ep->fd, command, argument) ? -errno : 0;
+}
+
+void *tgw_map(struct endpoint *ep, unsigned int kind, uint32_t peer)
+{
+	size_t size = kind == TGW_MAP_RINGS ? ep->setup.map_size :
+					      ep->setup.lane_size;
+	void *map;
+
+	count_syscall(ep);
+	map = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, ep->fd,
+		   (off_t)TGW_MAP_OFFSET(kind, peer));
+	return map == MAP_FAILED ? NULL : map;
+}
+
+void tgw_unmap_lane(struct endpoint *ep, struct tgw_lane *lane)
+{
+	count_syscall(ep);
+	munmap(lane, ep->setup.lane_size);
+}
+
+void *tgw_owned_alloc(struct endpoint *ep, size_t size)
+{
+	struct tgw_list *link;
+
+	if (size > SIZE_MAX - sizeof(*link))
+		return NULL;
+	link = malloc(sizeof(*link) + size);
+	if (!link)
+		return NULL;
+	tgw_list_append(&ep->owned, link);
+	return link + 1;
+}
+
+void tgw_owned_free(void *memory)
+{
+	struct tgw_list *link = (struct tgw_list *)memory - 1;
+
+	tgw_list_remove(link);
+	free(link);
+}
+
+void tgw_slow_free(struct tgw_request *request)
+{
+	tgw_owned_free(request);
+}
+
+/* A newer program's options do if it asks for nothing that we lack. */
+static int read_options(struct tgw_options *options,
+			const struct tgw_options *given)
+{
+	size_t i;
+
+	memset(options, 0, sizeof(*options));
+	if (!given)
+		return 0;
+	if (given->size < SIZE_THROUGH(struct tgw_options, reserved) ||
+	    given->reserved)
+		return -EINVAL;
+	for (i = sizeof(*options); i < given->size; i++)
+		if (((const char *)given)[i])
+			return -E2BIG;
+	*options = *given;
+	return 0;
+}
+
+static void list_init(struct tgw_list *list)
+{
+	list->next = list;
+	list->prev = list;
+}
+
+static int set_up(struct endpoint *ep, const struct tgw_options *options)
+{
+	struct tgw_setup *setup = &ep->setup;
+	struct tgw_endpoint *fast = &ep->fast;
+	char *map;
+	int err;
+
+	setup->size = sizeof(*setup);
+	setup->flags = options->flags;
+	memcpy(setup->job_key, options->job_key, sizeof(setup->job_key));
+	setup->sq_cells = options->sq_cells;
+	setup->cq_cells = options->cq_cells;
+	setup->held_messages = options->held_messages;
+	setup->held_bytes = options->held_bytes;
+	err = tgw_call(ep, TGW_IOC_SETUP, setup);
+	if (err)
+		return err;
+
+	ep->bounce = malloc(setup->lane_max);
+	if (!ep->bounce)
+		return -ENOMEM;
+	map = tgw_map(ep, TGW_MAP_RINGS, 0);
+	if (!map)
+		return -errno;
+
+	fast->control = (struct tgw_control *)map;
+	fast->slots = (struct tgw_slot *)(map + setup->slots_offset);
+	fast->lane_max = setup->lane_max;
+	fast->lane_mask = setup->lane_cells - 1;
+	fast->inject_max = setup->inline_max;
+	fast->free_slots = UINT64_MAX;
+	list_init(&fast->live);
+	list_init(&fast->ready);
+	ep->sq = (struct ring){ map + setup->sq_offset, setup->sq_cells };
+	ep->cq = (struct ring){ map + setup->cq_offset, setup->cq_cells };
+	list_init(&ep->queued);
+	tgw_spin_init(ep, options->spin_us);
+	return 0;
+}
+
+static void free_endpoint(struct endpoint *ep)
+{
+	struct tgw_list *link, *next;
+
+	for (link = ep->owned.next; link != &ep->owned; link = next) {
+		next = link->next;
+		free(link);
+	}
+	close(ep->fd);
+	free(ep->fast.outlets);
+	free(ep->peers);
+	free(ep->bounce);
+	free(ep);
+}
+
+/* EACCES means a peer of another user, so the device gets EPERM. */
+static int open_device(void)
+{
+	int fd = open(TGW_DEVICE_PATH, O_RDWR | O_CLOEXEC);
+
+	if (fd >= 0)
+		return fd;
+	if (errno == EACCES)
+		return -EPERM;
+	return errno == ENXIO ? -ENODEV : -errno;
+}
+
+int tgw_open(const struct tgw_options *given, struct tgw_endpoint **result)
+{
+	struct tgw_options options;
+	struct endpoint *ep;
+	int fd, err;
+
+	err = read_options(&options, given);
+	if (err)
+		return err;
+	fd = open_device();
+	if (fd < 0)
+		return fd;
+	ep = calloc(1, sizeof(*ep));
+	if (!ep) {
+		close(fd);
+		return -ENOMEM;
+	}
+	ep->fd = fd;
+	list_init(&ep->owned);
+	err = set_up(ep, &options);
+	if (err) {
+		free_endpoint(ep);
+		return err;
+	}
+	ep->syscalls = 0;
+	*result = &ep->fast;
+	return 0;
+}
+
+int tgw_end(struct endpoint *ep, int error)
+{
+	uint32_t peer;
+	int err;
+
+	if (ep->fast.error)
+		return 0;
+	err = tgw_call(ep, TGW_IOC_SHUTDOWN, NULL);
+	if (err)
+		return err;
+	ep->fast.error = error;
+	ep->fast.attention = ENDED;
+	for (peer = 0; peer < ep->fast.outlet_count; peer++)
+		tgw_outlet_close(ep, peer);
+	return 0;
+}
+
+int tgw_shutdown(struct tgw_endpoint *ep)
+{
+	return tgw_end(endpoint_of(ep), -ESHUTDOWN);
+}
+
+static void unmap_all(struct endpoint *ep)
+{
+	uint32_t i;
+
+	for (i = 0; i < ep->fast.outlet_count; i++)
+		tgw_outlet_close(ep, i);
+	for (i = 0; i < ep->fast.inlet_count; i++)
+		tgw_unmap_lane(ep, ep->fast.inlets[i].lane);
+	munmap(ep->fast.control, ep->setup.map_size);
+}
+
+void tgw_close(struct tgw_endpoint *fast)
+{
+	struct endpoint *ep = endpoint_of(fast);
+
+	if (!ep)
+		return;
+	/* A forked child has none of the mappings, and may have others there. */
+	if (tgw_call(ep, TGW_IOC_SHUTDOWN, NULL) != -EPERM)
+		unmap_all(ep);
+	free_endpoint(ep);
+}
+
+/* Both structures start with their size. The caller's may be longer. */
+static int fill_sized(void *to, const void *from, size_t size)
+{
+	const size_t skip = sizeof(uint32_t);
+	uint32_t room;
+
+	memcpy(&room, to, skip);
+	if (room < size)
+		return -EINVAL;
+	memcpy((char *)to + skip, (const char *)from + skip, size - skip);
+	memset((char *)to + size, 0, room - size);
+	return 0;
+}
+
+int tgw_limits(const struct tgw_endpoint *fast, struct tgw_limits *limits)
+{
+	const struct endpoint *ep = (const struct endpoint *)fast;
+	const struct tgw_limits known = {
+		.inject_max = ep->setup.inline_max,
+		.short_max = ep->setup.lane_max,
+		.buffered_max = ep->setup.buffered_max,
+		.iov_max = ep->setup.iov_max,
+	};
+
+	return fill_sized(limits, &known, sizeof(known));
+}
+
+int tgw_stats(struct tgw_endpoint *fast, struct tgw_stats *stats)
+{
+	struct endpoint *ep = endpoint_of(fast);
+	struct tgw_stats known = {
+		.syscalls = tgw_read(ep->syscalls),
+		.lane_sends = fast->lane_sends,
+		.lane_receives = fast->lane_receives,
+		.module.size = sizeof(known.module),
+	};
+
+	if (ioctl(ep->fd, TGW_IOC_COUNTS, &known.module))
+		return -errno;
+	return fill_sized(stats, &known, sizeof(known));
+}
+
+int tgw_fd(const struct tgw_endpoint *ep)
+{
+	return ((const struct endpoint *)ep)->fd;
+}

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+#include <tagwire.h>
+
+static const struct {
+	int number;
+	const char *text;
+} errors[] = {
+	{ ENOENT,
+	  "/dev/tagwire is missing: run 'sudo modprobe tagwire', and give the device to any container" },
+	{ ENODEV,
+	  "the tagwire module is not loaded: run 'sudo modprobe tagwire'" },
+	{ EPERM,
+	  "no permission for /dev/tagwire: run 'sudo chmod 666 /dev/tagwire'; or the endpoint belongs to another process" },
+	{ ENETUNREACH,
+	  "no rail reaches the peer's host: run 'sudo tagwire rail add INTERFACE' on both hosts before taking addresses" },
+	{ EHOSTUNREACH,
+	  "cannot connect to the peer's host: check the network, and 'tagwire rail list' on both hosts" },
+	{ EHOSTDOWN, "the peer's host has stopped answering" },
+	{ ECONNRESET, "the peer is gone: it closed its endpoint or died" },
+	{ ECONNREFUSED,
+	  "no endpoint has this address: it is stale, or was changed in transit" },
+	{ EKEYREJECTED, "the peer has another job key" },
+	{ EACCES,
+	  "the peer belongs to another user: both sides need TGW_SETUP_ANY_USER" },
+	{ EPROTONOSUPPORT,
+	  "the peer speaks another wire version: upgrade tagwire on the older host" },
+	{ EPROTO, "the peer broke the protocol" },
+	{ EBADSLT, "no peer has this number" },
+	{ EMSGSIZE, "the message is longer than the receive buffer" },
+	{ EFAULT, "the buffer is not mapped with the access that it needs" },
+	{ EREMOTEIO, "the peer's buffer for this message is unusable" },
+	{ ECANCELED, "the receive was cancelled" },
+	{ EALREADY, "too late to cancel: the receive has matched" },
+	{ EOPNOTSUPP, "only a receive can be cancelled" },
+	{ ENOMSG, "no such message is waiting" },
+	{ EINPROGRESS, "the operation has not finished" },
+	{ ETIMEDOUT, "the deadline has passed" },
+	{ EAGAIN, "not now: poll, then try again" },
+	{ ENOBUFS, "the endpoint has too many unfinished operations" },
+	{ ENOSPC, "this endpoint or the peer has no room for another peer" },
+	{ ESHUTDOWN, "the endpoint has been shut down" },
+	{ EUCLEAN, "a corrupt ring index has ended the endpoint" },
+};
+
+const char *tgw_strerror(int err)
+{
+	unsigned int number = err < 0 ? -(unsigned int)err : (unsigned int)err;
+	size_t i;
+
+	for (i = 0; i < sizeof(errors) / sizeof(errors[0]); i++)
+		if ((unsigned int)errors[i].number == number)
+			return errors[i].text;
+	return strerror((int)number);
+}

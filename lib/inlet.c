@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Lanes from peers: keeping up with the kernel, and the uncommon messages.
+ */
+#include <string.h>
+
+#include "private.h"
+
+static bool keep_inlet(struct endpoint *ep, struct tgw_inlet *inlet)
+{
+	uint8_t index = (uint8_t)(inlet->commit >> TGW_COMMIT_LANE_SHIFT);
+
+	if (tgw_read(ep->fast.control->lane_peer[index]) ==
+	    inlet->scope >> TGW_SCOPE_PEER_SHIFT)
+		return true;
+	tgw_unmap_lane(ep, inlet->lane);
+	return false;
+}
+
+static void add_inlet(struct endpoint *ep, uint64_t index, uint32_t peer)
+{
+	struct tgw_lane *lane = tgw_map(ep, TGW_MAP_LANE_IN, peer);
+	struct tgw_endpoint *fast = &ep->fast;
+
+	if (!lane) {
+		/* The kernel reads it for us, until the list changes again. */
+		fast->attention |= BLIND;
+		return;
+	}
+	fast->inlets[fast->inlet_count++] = (struct tgw_inlet){
+		.lane = lane,
+		.scope = (uint64_t)peer << TGW_SCOPE_PEER_SHIFT,
+		.commit = index << TGW_COMMIT_LANE_SHIFT |
+			  TGW_COMMIT_SLOT_VALID | TGW_COMMIT_LANE_VALID,
+	};
+}
+
+static void relist(struct endpoint *ep)
+{
+	struct tgw_endpoint *fast = &ep->fast;
+	uint32_t i, peer, kept = 0;
+	uint64_t mapped = 0;
+
+	for (i = 0; i < fast->inlet_count; i++) {
+		if (!keep_inlet(ep, &fast->inlets[i]))
+			continue;
+		mapped |= (uint64_t)1 << (uint8_t)(fast->inlets[i].commit >>
+						   TGW_COMMIT_LANE_SHIFT);
+		fast->inlets[kept++] = fast->inlets[i];
+	}
+	fast->inlet_count = kept;
+
+	fast->attention &= ~BLIND;
+	for (i = 0; i < TGW_LANES; i++) {
+		peer = tgw_read(fast->control->lane_peer[i]);
+		if (peer != TGW_PEER_ANY && !(mapped >> i & 1))
+			add_inlet(ep, i, peer);
+	}
+}
+
+/* Their completions will come through the ring. */
+static void forget_taken_slots(struct tgw_endpoint *ep)
+{
+	uint64_t live = ep->slots_posted ^ tgw_read(ep->control->slots_taken);
+	struct tgw_list *link, *next;
+	struct tgw_request *request;
+
+	if (!(~ep->free_slots & ~live))
+		return;
+	for (link = ep->live.next; link != &ep->live; link = next) {
+		next = link->next;
+		request = tgw_request_of(link);
+		if (live >> request->slot & 1)
+			continue;
+		tgw_list_remove(link);
+		request->state = REQUEST_TAKEN;
+	}
+}
+
+bool tgw_inlets_sync(struct endpoint *ep)
+{
+	struct tgw_endpoint *fast = &ep->fast;
+	struct tgw_control *control = fast->control;
+	__u64 word = tgw_read(control->commit);
+	struct tgw_inlet *inlet;
+	uint32_t changes;
+	uint64_t head;
+
+	if (word == fast->commit)
+		return true;
+	/* (D): pairs with the kernel's clearing of BUSY. */
+	if (word & (TGW_COMMIT_BUSY | TGW_COMMIT_ARMED) ||
+	    !__atomic_compare_exchange_n(&control->commit, &word,
+					 word & ~TGW_COMMIT_CHANGED, false,
+					 __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))
+		return false;
+	fast->commit = word & ~TGW_COMMIT_CHANGED;
+
+	forget_taken_slots(fast);
+	changes = tgw_read(control->lane_changes);
+	if (changes != ep->lane_changes) {
+		ep->lane_changes = changes;
+		relist(ep);
+	}
+	for (inlet = fast->inlets; inlet < fast->inlets + fast->inlet_count;
+	     inlet++) {
+		head = tgw_read(inlet->lane->kernel_head);
+		if ((int64_t)(head - inlet->position) > 0)
+			inlet->position = head;
+	}
+	return true;
+}
+
+/* It may wait for its receive, unless that would hold something else up. */
+static bool may_stay(struct tgw_endpoint *ep, const struct tgw_inlet *inlet,
+		     const struct tgw_lane_entry *head)
+{
+	uint64_t next = inlet->position + tgw_lane_cells(head->length);
+
+	if (ep->ring_receives)
+		return false;
+	return tgw_list_empty(&ep->live) || !tgw_inlet_entry(ep, inlet, next);
+}
+
+int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
+{
+	struct endpoint *ep = endpoint_of(fast);
+	const struct tgw_lane_entry *entry;
+	struct tgw_request *request;
+	struct tgw_lane_entry copy;
+
+	while ((entry = tgw_inlet_entry(fast, inlet, inlet->position))) {
+		copy = *entry;
+		/* The sender can change the original at any time. */
+		__asm__ __volatile__("" : : "r"(&copy) : "memory");
+		if (copy.length > fast->lane_max)
+			break;
+		request = tgw_live_match(fast, tgw_inlet_key(inlet, &copy));
+		if (!request && may_stay(fast, inlet, &copy))
+			return 0;
+		if (!request)
+			break;
+		memcpy(ep->bounce, entry + 1, copy.length);
+		if (!tgw_commit(fast, inlet, &copy, ep->bounce, request))
+			return 1;
+	}
+	if (!entry)
+		return 0;
+
+	/* If the kernel has been here, what we saw may be out of date. */
+	if (tgw_read(fast->control->commit) == fast->commit)
+		tgw_enter(ep, TGW_ENTER_LANES, 0);
+	tgw_slow_sync(fast);
+	return 1;
+}
