@@ -6,6 +6,8 @@
 #ifndef TGW_COMPAT_H
 #define TGW_COMPAT_H
 
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
 #include <linux/version.h>
