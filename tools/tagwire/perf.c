@@ -15,8 +15,10 @@
 #include "perf_session.h"
 #include "perf_socket.h"
 
-/* A warm-up is about this fraction of the run that follows it. */
+/* With --count, the warm-up is this fraction of the run. */
 #define WARM_UP_SHARE 8
+/* A short run says little about a much longer one. */
+#define GROWTH_MAX 16
 
 static void pin(const struct perf_options *options, unsigned int process)
 {
@@ -43,31 +45,30 @@ static void choose_cpus(struct perf_options *options)
 		warnx("both processes have to share one CPU");
 }
 
-/* Warms up, and returns the count for the real run. */
-static uint64_t warm_up(struct perf_session *session, struct perf_run run,
-			const struct perf_options *options)
+/* Sets the count of @run, and returns the result of the last run. */
+static struct perf_result measure(struct perf_session *session,
+				  struct perf_run *run,
+				  const struct perf_options *options)
 {
-	uint64_t elapsed, syscalls;
-	double count;
-
-	/* This one may have to wait for wire-up, so its time says nothing. */
-	run.count = options->count / WARM_UP_SHARE + 1;
-	perf_measure(session, &run, &syscalls);
-	if (options->count)
-		return options->count;
-
-	/* Two long runs in a row, because one may be long by accident. */
-	for (int long_runs = 0; long_runs < 2;) {
-		elapsed = perf_measure(session, &run, &syscalls).nanoseconds;
-		if (elapsed >= options->nanoseconds / WARM_UP_SHARE / 2) {
-			long_runs++;
-		} else {
-			long_runs = 0;
-			run.count *= 4;
-		}
+	run->count = options->count / WARM_UP_SHARE + 1;
+	perf_measure(session, run);
+	if (options->count) {
+		run->count = options->count;
+		return perf_measure(session, run);
 	}
-	count = (double)run.count * options->nanoseconds / elapsed;
-	return count < PERF_COUNT_MAX ? (uint64_t)count + 1 : PERF_COUNT_MAX;
+
+	/* Each run that proves too short warms up for the next. */
+	for (;;) {
+		struct perf_result result = perf_measure(session, run);
+		double growth =
+			options->nanoseconds / (result.nanoseconds + 1.0);
+
+		if (growth < 1.5 || run->count >= PERF_COUNT_MAX / GROWTH_MAX)
+			return result;
+		run->count =
+			1 + run->count *
+				    (growth < GROWTH_MAX ? growth : GROWTH_MAX);
+	}
 }
 
 static void print_heading(enum perf_test test,
@@ -88,8 +89,7 @@ static void print_heading(enum perf_test test,
 }
 
 static void print_row(const struct perf_run *run,
-		      const struct perf_result *result,
-		      uint64_t server_syscalls)
+		      const struct perf_result *result)
 {
 	double messages = (run->test == PERF_PINGPONG ? 2.0 : 1.0) * run->count;
 	double mean_us = result->nanoseconds / 1e3 / messages;
@@ -100,7 +100,7 @@ static void print_row(const struct perf_run *run,
 	else
 		printf(" %11.0f", 1e6 / mean_us);
 	printf(" %11.3f %10.2f %13.4f %13.4f\n", mean_us, run->size / mean_us,
-	       result->syscalls / messages, server_syscalls / messages);
+	       result->syscalls / messages, result->server_syscalls / messages);
 }
 
 static void sweep(struct perf_session *session, enum perf_test test,
@@ -114,12 +114,9 @@ static void sweep(struct perf_session *session, enum perf_test test,
 			.window = options->window,
 			.check = options->check,
 		};
-		struct perf_result result;
-		uint64_t server_syscalls;
+		struct perf_result result = measure(session, &run, options);
 
-		run.count = warm_up(session, run, options);
-		result = perf_measure(session, &run, &server_syscalls);
-		print_row(&run, &result, server_syscalls);
+		print_row(&run, &result);
 	}
 }
 

@@ -24,6 +24,16 @@ static __always_inline uint64_t perf_now(void)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+/* After an inject has failed with @result. Returns if it is worth another try. */
+static inline void perf_make_room(struct tgw_endpoint *ep, int result)
+{
+	struct tgw_completion failure = {};
+
+	if (result == -EAGAIN)
+		result = tgw_poll(ep, &failure, 1);
+	perf_must(failure.status ?: result, "cannot send");
+}
+
 /* The caller has no request in flight, or this might take its completion. */
 static __always_inline void perf_inject(struct tgw_endpoint *ep, uint32_t peer,
 					uint64_t tag, const void *buffer,
@@ -32,13 +42,8 @@ static __always_inline void perf_inject(struct tgw_endpoint *ep, uint32_t peer,
 	int result;
 
 	while ((result = tgw_inject(ep, peer, tgw_tag64(tag), 0, buffer, length,
-				    0))) {
-		struct tgw_completion failure;
-
-		if (result == -EAGAIN)
-			result = tgw_poll(ep, &failure, 1);
-		perf_must(result > 0 ? failure.status : result, "cannot send");
-	}
+				    0)))
+		perf_make_room(ep, result);
 }
 
 static inline struct tgw_stats perf_stats(struct tgw_endpoint *ep)

@@ -115,8 +115,7 @@ static void must_prepare(int error, const char *who, const struct perf_run *run)
 }
 
 struct perf_result perf_measure(struct perf_session *session,
-				const struct perf_run *run,
-				uint64_t *server_syscalls)
+				const struct perf_run *run)
 {
 	struct order order = {
 		.size = htole64(run->size),
@@ -131,7 +130,7 @@ struct perf_result perf_measure(struct perf_session *session,
 	perf_write(session->fd, &order, sizeof(order));
 	must_prepare((uint16_t)read_number(session->fd), "server", run);
 	result = perf_traffic(&session->side, run);
-	*server_syscalls = read_number(session->fd);
+	result.server_syscalls = read_number(session->fd);
 	return result;
 }
 

@@ -14,8 +14,7 @@ struct perf_session {
 void perf_begin(struct perf_session *session, int fd,
 		const struct perf_options *options);
 struct perf_result perf_measure(struct perf_session *session,
-				const struct perf_run *run,
-				uint64_t *server_syscalls);
+				const struct perf_run *run);
 void perf_end(struct perf_session *session);
 
 /* Returns after the client's perf_end(). */

@@ -21,6 +21,8 @@ struct perf_result {
 	/* Pingpong, on the client: the median round trip in nanoseconds. */
 	uint64_t median;
 	uint64_t syscalls;
+	/* Filled in by perf_measure(). */
+	uint64_t server_syscalls;
 };
 
 /* One of the two processes. The client times, and sends the stream. */
