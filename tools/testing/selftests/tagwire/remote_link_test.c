@@ -8,7 +8,9 @@
 #define TIMEOUT "/sys/module/tagwire/parameters/link_timeout_ms"
 #define ADD_RAIL "tagwire rail add $TAGWIRE_VM_NETDEV"
 #define DEL_RAIL "tagwire rail del $TAGWIRE_VM_NETDEV"
-#define SET_INTERFACE "ip link set $TAGWIRE_VM_NETDEV "
+/* Taking the interface down instead can leave rxe unable to connect again. */
+#define CUT_WIRE "tc qdisc add dev $TAGWIRE_VM_NETDEV root netem loss 100%"
+#define MEND_WIRE "tc qdisc delete dev $TAGWIRE_VM_NETDEV root"
 #define RDMA_LINK "${TAGWIRE_VM_RAIL}0"
 #define ADD_DEVICE                                           \
 	"rdma link add " RDMA_LINK " type $TAGWIRE_VM_RAIL " \
@@ -18,11 +20,15 @@
 #define LOAD_MODULE "modprobe tagwire && chmod 666 /dev/tagwire"
 
 /* Puts back whatever a test may have changed, however it ended. */
-#define RESTORE                                                              \
-	"[ -d /sys/module/tagwire ] || { " LOAD_MODULE "; };"                \
-	"[ -e /sys/class/infiniband/" RDMA_LINK " ] || " ADD_DEVICE ";"      \
-	"echo 10000 >" TIMEOUT "; echo 0 >" DEBUGFS "wire_version;" DEL_RAIL \
-	" 2>/dev/null;" SET_INTERFACE "up &&" ADD_RAIL
+/* clang-format off */
+#define RESTORE \
+	"[ -d /sys/module/tagwire ] || { " LOAD_MODULE "; };" \
+	"[ -e /sys/class/infiniband/" RDMA_LINK " ] || " ADD_DEVICE ";" \
+	"echo 10000 >" TIMEOUT ";" \
+	"echo 0 >" DEBUGFS "wire_version;" \
+	"{ " MEND_WIRE ";" DEL_RAIL "; } 2>/dev/null;" \
+	ADD_RAIL
+/* clang-format on */
 
 static void shell(const char *command)
 {
@@ -203,7 +209,7 @@ static void talk_and_stop(struct side *self, int number)
 
 static void require_one_queue_pair(void)
 {
-	shell("[ $(rdma resource show qp | grep -c 'RC.*tagwire') = 1 ]");
+	shell("[ $(rdma resource show qp | grep -c 'type RC') = 1 ]");
 }
 
 HOSTS_TEST(promise_5_processes_share_a_link_that_outlives_them)
@@ -317,7 +323,8 @@ HOSTS_TEST(without_a_rail_only_local_traffic_works)
 	if (self->leader)
 		shell(DEL_RAIL);
 	meet_cold(self, NULL);
-	require_purge(self, -ENETUNREACH);
+	finish_with(self, start_send(self, 1, 8, 0), -ENETUNREACH);
+	finish_with(self, start_recv(self, 1, 8), -ENETUNREACH);
 	require_local_traffic();
 }
 
@@ -370,14 +377,12 @@ HOSTS_TEST(short_outage_goes_unnoticed)
 
 	meet(self, NULL);
 	recv = start_recv(self, 1, LONG_LENGTH);
-	if (self->leader)
-		shell(SET_INTERFACE "down");
+	shell(CUT_WIRE);
 	barrier(self);
 	send = start_send(self, 1, LONG_LENGTH, 0);
 	require_pending(self, recv);
 	barrier(self);
-	if (self->leader)
-		shell(SET_INTERFACE "up");
+	shell(MEND_WIRE);
 	finish_recv(self, recv, 1, LONG_LENGTH);
 	finish_send(self, send);
 }
@@ -396,7 +401,7 @@ HOSTS_TEST(silent_host_is_given_up_and_an_idle_one_is_not)
 	barrier(self);
 
 	if (!self->leader)
-		shell(SET_INTERFACE "down");
+		shell(CUT_WIRE);
 	barrier(self);
 	start = now();
 	finish_with(self, recv, -EHOSTDOWN);
@@ -405,7 +410,8 @@ HOSTS_TEST(silent_host_is_given_up_and_an_idle_one_is_not)
 	take_loss(self, -EHOSTDOWN);
 
 	set(TIMEOUT, "10000");
-	shell(SET_INTERFACE "up");
+	if (!self->leader)
+		shell(MEND_WIRE);
 	require_recovery(self);
 }
 
