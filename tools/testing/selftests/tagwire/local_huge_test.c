@@ -56,7 +56,7 @@ TEST_F_TIMEOUT(once, message_beyond_4_gib, 180)
 	post_recv(&b, 1, sink, SPAN, &recv);
 	post_send(&a, 1, source, LENGTH, &send);
 	require_equal(0, tgw_wait(b.ep, &recv, TGW_FOREVER));
-	require_equal(0, tgw_wait(a.ep, &send, soon()));
+	require_equal(0, await_request(&a, &send));
 	require_equal(LENGTH, send.completion.length);
 	require_equal(LENGTH, recv.completion.length);
 	require_equal(LENGTH, recv.completion.received);

@@ -165,7 +165,7 @@ TEST(setup_comes_first_and_once)
 	require_equal(-EBADFD, call(fd, TGW_IOC_SHUTDOWN, NULL));
 	require(!map_object(fd, TGW_MAP_RINGS, PAGE));
 	require_equal(0, call(fd, TGW_IOC_SETUP, &valid));
-	require(call(fd, TGW_IOC_SETUP, &again) < 0);
+	require_equal(-EBUSY, call(fd, TGW_IOC_SETUP, &again));
 }
 
 static struct raw *inherited;

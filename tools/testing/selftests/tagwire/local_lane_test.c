@@ -96,8 +96,7 @@ TEST(overlong_lane_entry_ends_only_its_pair)
 	from_vandal = start_masked(&t.victim, t.vandal_peer, 1, UINT64_MAX,
 				   LONG_LENGTH);
 	write_first_entry(t.out, 0, t.vandal.setup.lane_max + 1);
-	require_equal(-EPROTO,
-		      tgw_wait(t.victim.ep, &from_vandal->request, soon()));
+	require_equal(-EPROTO, await_request(&t.victim, &from_vandal->request));
 	verify_op(from_vandal, 0, 0);
 	for_each_path(path)
 		transfer(&t.honest, &t.victim, 1, path_lengths[path]);
@@ -195,8 +194,7 @@ static void deal_with_vandal(struct triangle *t, uint64_t *seed)
 		tgw_arm(victim->ep);
 	if (tgw_test(victim->ep, &recv->request) == -EINPROGRESS) {
 		tgw_cancel(victim->ep, &recv->request);
-		require(tgw_wait(victim->ep, &recv->request, soon()) !=
-			-ETIMEDOUT);
+		await_request(victim, &recv->request);
 	}
 	memset(recv->buffer, BLANK, recv->size);
 	verify_op(recv, 0, 0);

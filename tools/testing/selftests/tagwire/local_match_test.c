@@ -228,9 +228,8 @@ static void check_match(struct model *model, struct entry *recv)
 	struct entry *message = recv->match;
 	size_t length = message->op->size;
 	bool fits = length <= recv->op->size;
-	int status = tgw_wait(model->receiver.ep, &recv->op->request, soon());
+	int status = await_request(&model->receiver, &recv->op->request);
 
-	require(status != -ETIMEDOUT);
 	require_equal(message->op->tag, done->data);
 	require_equal(fits ? 0 : -EMSGSIZE, status);
 	require_equal(model->peers[message->sender], done->peer);

@@ -132,22 +132,21 @@ TEST_F(ring, bad_entry_spares_its_neighbours)
 	take(&self->other, 2, 0);
 }
 
-/* Whoever never takes a completion cannot make the module store them for ever. */
-TEST_F(ring, full_completion_ring_stops_submissions)
+TEST_F(ring, overflow_is_flagged_and_keeps_order)
 {
 	struct tgw_sqe flush = { .opcode = TGW_OP_FLUSH };
-	int err = 0;
+	struct raw *raw = &self->raw;
 
-	while (!err) {
-		require_below(1 << 20, flush.cookie);
+	flush.key.scope = TGW_SCOPE_PEER;
+	while (flush.cookie < raw->setup.cq_cells + 64) {
 		for (int i = 0; i < 32; i++, flush.cookie++)
-			raw_push(&self->raw, &flush, NULL);
-		err = raw_enter(&self->raw, 0);
+			raw_push(raw, &flush, NULL);
+		require_equal(0, raw_enter(raw, 0));
 	}
-	require_equal(-EBUSY, err);
-	require(self->raw.control->state & TGW_STATE_OVERFLOW);
+	require(raw->control->state & TGW_STATE_OVERFLOW);
 	for (uint64_t cookie = 0; cookie < flush.cookie; cookie++)
-		require_equal(cookie, raw_complete(&self->raw).cookie);
+		require_equal(cookie, raw_complete(raw).cookie);
+	require(!(raw->control->state & TGW_STATE_OVERFLOW));
 }
 
 static void tail_too_far_ahead(struct raw *raw)

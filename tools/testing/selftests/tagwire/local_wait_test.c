@@ -119,14 +119,14 @@ BOTH_TEST(wake_ends_the_next_wait_only)
 	struct op *op;
 
 	require_equal(0, tgw_wake(a->ep));
-	require_equal(-EINTR, tgw_wait_any(a->ep, soon()));
+	require_equal(-EINTR, await_any(a));
 	require_equal(-ETIMEDOUT, tgw_wait_any(a->ep, now() + BRIEFLY));
 
 	set_case("with a wait on a request in between");
 	require_equal(0, tgw_wake(a->ep));
 	op = start_recv(a, 1, 8);
 	require_pending(a, op);
-	require_equal(-EINTR, tgw_wait_any(a->ep, soon()));
+	require_equal(-EINTR, await_any(a));
 }
 
 static void *wake_the_sleeper(void *ep)
@@ -142,7 +142,7 @@ BOTH_TEST(wake_from_another_thread_ends_a_sleep)
 	pthread_t waker;
 
 	require(!pthread_create(&waker, NULL, wake_the_sleeper, a->ep));
-	require_equal(-EINTR, tgw_wait_any(a->ep, soon()));
+	require_equal(-EINTR, await_any(a));
 	require(!pthread_join(waker, NULL));
 
 	require_equal(0, tgw_arm(b->ep));

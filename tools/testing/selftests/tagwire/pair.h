@@ -25,52 +25,31 @@
 /* Above PATIENCE, whose failures say more than the harness's timeout. */
 #define PAIR_TIMEOUT 60
 
-typedef void side_body(struct __test_metadata *_metadata, struct side *self);
-
-/* Gives the follower what assertions need. */
-static inline void play(const char *name, side_body *body, struct side *self)
-{
-	static struct __test_metadata metadata;
-
-	metadata.name = name;
-	if (!setjmp(metadata.env))
-		body(&metadata, self);
-	if (metadata.exit_code)
-		die("an assertion failed");
-}
-
 /* A function that start_follower() can run, as &name##_role. */
 #define ROLE(name)                                                     \
-	static side_body name##_body;                                  \
-	static void name##_play(struct side *self)                     \
-	{                                                              \
-		play(#name, name##_body, self);                        \
-	}                                                              \
-	static struct role name##_role = { #name, name##_play, NULL }; \
+	static void name##_body(struct side *self);                    \
+	static struct role name##_role = { #name, name##_body, NULL }; \
 	__attribute__((constructor)) static void name##_register(void) \
 	{                                                              \
 		register_role(&name##_role);                           \
 	}                                                              \
-	static void name##_body(struct __test_metadata *_metadata,     \
-				struct side *self)
+	static void name##_body(struct side *self)
 
-static inline void lead(struct __test_metadata *_metadata, enum way way,
-			const struct role *role, side_body *body)
+static inline void lead(enum way way, const struct role *role)
 {
 	struct side self;
 
 	start_follower(&self, way, role);
-	body(_metadata, &self);
+	role->play(&self);
 	part(&self);
 }
 
-#define SIDES_TEST(fixture, name, way, seconds)                  \
-	static struct role name##_role;                          \
-	static side_body name##_body;                            \
-	TEST_F_TIMEOUT(fixture, name, seconds)                   \
-	{                                                        \
-		lead(_metadata, way, &name##_role, name##_body); \
-	}                                                        \
+#define SIDES_TEST(fixture, name, way, seconds) \
+	static struct role name##_role;         \
+	TEST_F_TIMEOUT(fixture, name, seconds)  \
+	{                                       \
+		lead(way, &name##_role);        \
+	}                                       \
 	ROLE(name)
 
 #define PAIR_TEST_TIMEOUT(name, seconds) \

@@ -2,11 +2,17 @@
 /* A receiver's budgets for unexpected messages, and senders that exceed them. */
 #include "pair.h"
 
-#define FLOOD 1200
+/*
+ * A pair may overshoot by a credit window and two lanes' worth, and a posted
+ * receive stretches the budget to twice its size. The flood lies in between.
+ */
+#define BUDGET 512
+#define OVERSHOOT 400
+#define FLOOD 1000
 #define FLOOD_LENGTH 200
 #define BULKY_FLOOD 100
 
-static const struct tgw_options few_messages = { .held_messages = 64 };
+static const struct tgw_options few_messages = { .held_messages = BUDGET };
 static const struct tgw_options few_bytes = { .held_bytes = 64 * KIB };
 
 static struct op *flood[FLOOD];
@@ -22,7 +28,7 @@ static void start_flood(struct side *self)
 		require(stats_of(self).module.waiting_sends);
 	}
 	barrier(self);
-	require_below(FLOOD / 2, stats_of(self).module.held_messages);
+	require_below(BUDGET + OVERSHOOT, stats_of(self).module.held_messages);
 }
 
 /* The follower takes the first @count, which must come in order. */

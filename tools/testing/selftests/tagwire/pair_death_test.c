@@ -3,6 +3,7 @@
  * Promise 3: death is an event. The follower spawns the victims, so that it can
  * outlive them and look at what they left on their host.
  */
+#include <sched.h>
 #include <sys/socket.h>
 
 #include "pair.h"
@@ -107,7 +108,6 @@ static void wait_for_the_death(struct side *self)
 	barrier(self);
 	while (count--)
 		finish_with(self, ops[count], -ECONNRESET);
-	take_loss(self, -ECONNRESET);
 }
 
 static void use_up_the_dead_peer(struct side *self)
@@ -143,6 +143,7 @@ static void survive(struct side *self)
 	first_word = start_recv(self, 0, SHORT_LENGTH);
 	wait_for_the_death(self);
 	finish_recv(self, first_word, 0, SHORT_LENGTH);
+	take_loss(self, -ECONNRESET);
 	use_up_the_dead_peer(self);
 
 	self->peer = add_side(self, self);
@@ -182,11 +183,56 @@ PAIR_TEST(promise_3_a_directed_receive_alone_watches_its_peer)
 	meet_cold(self, NULL);
 	recv = start_recv(self, 1, 8);
 	barrier(self);
-	status = tgw_wait(self->ep, &recv->request, soon());
+	status = await_request(self, &recv->request);
 	/* Wire-up may come too late to find the peer alive. */
 	require(status == -ECONNRESET || status == -ECONNREFUSED);
 	take_loss(self, status);
 	free(recv);
+}
+
+/* Some wait for wire-up and some for credits, and all were accepted. */
+PAIR_TEST(promise_3_accepted_messages_outlive_a_close)
+{
+	const struct tgw_options few = { .held_messages = 64 };
+	const int count = 300;
+
+	meet_cold(self, &few);
+	if (self->leader) {
+		for (int tag = 0; tag < count; tag++)
+			start_send(self, tag, path_lengths[tag % 20 == 0], 0);
+		close_side(self);
+	}
+	barrier(self);
+	if (self->leader)
+		return;
+	for (int tag = 0; tag < count; tag++)
+		take(self, tag, path_lengths[tag % 20 == 0]);
+	finish_with(self, start_recv(self, 0, 0), -ECONNRESET);
+}
+
+PAIR_TEST(buffer_is_left_alone_after_a_close)
+{
+	const size_t length = 8 * MIB;
+	uint8_t *buffer = map_fresh(length);
+	struct tgw_request request;
+	int status;
+
+	meet(self, NULL);
+	memset(buffer, self->leader, length);
+	barrier(self);
+	if (self->leader) {
+		status = send_from(self, 1, buffer, length);
+		require(!status || status == -ECONNRESET);
+		return;
+	}
+	post_recv(self, 1, buffer, length, &request);
+	while (!__atomic_load_n(buffer, __ATOMIC_RELAXED))
+		sched_yield();
+	close_side(self);
+	for (size_t left = length; left; left -= PAGE)
+		memset(buffer + left - PAGE, BLANK, PAGE);
+	nap(MOMENT);
+	verify_blank(buffer, length);
 }
 
 static uint64_t open_endpoints(void)
@@ -210,13 +256,14 @@ static void stream_until_death(struct side *self, int rounds)
 	int sent = 0, received = 0;
 
 	meet(self, NULL);
+	require(rounds || has_worker(getpid()));
 	while (!sent && !received) {
 		post_recv(self, 1, in, length, &recv);
 		post_send(self, 1, out, length, &send);
 		if (!self->leader && !rounds--)
 			raise(SIGKILL);
-		sent = tgw_wait(self->ep, &send, soon());
-		received = tgw_wait(self->ep, &recv, soon());
+		sent = await_request(self, &send);
+		received = await_request(self, &recv);
 	}
 	require(!sent || sent == -ECONNRESET);
 	require(!received || received == -ECONNRESET);
@@ -228,8 +275,10 @@ PAIR_TEST(promise_3_death_in_mid_transfer_leaves_nothing_behind)
 
 	barrier(self);
 	for (int rounds = 0; rounds < 3; rounds++) {
-		require_equal(self->leader ? 0 : 128 + SIGKILL,
-			      reap(spawn(self, stream_until_death, rounds)));
+		pid_t child = spawn(self, stream_until_death, rounds);
+
+		require_equal(self->leader ? 0 : 128 + SIGKILL, reap(child));
+		eventually(!has_worker(child));
 		barrier(self);
 	}
 	eventually(open_endpoints() <= endpoints);

@@ -101,7 +101,7 @@ static void unmap_in_mid_transfer(struct side *self, bool source)
 	await_stall(fd);
 	require(!munmap(buffer, SPAN));
 	end_stall(fd);
-	require_equal(-EFAULT, tgw_wait(self->ep, &request, soon()));
+	require_equal(-EFAULT, await_request(self, &request));
 }
 
 PAIR_TEST(memory_unmapped_in_mid_transfer)

@@ -122,7 +122,7 @@ PAIR_TEST(promise_4_no_stale_pages_after_a_remap)
 			fill(buffer, LONG_LENGTH, i);
 			move(self, i, buffer, LONG_LENGTH);
 		} else {
-			require_equal(0, tgw_wait(self->ep, &recv, soon()));
+			require_equal(0, await_request(self, &recv));
 			verify(buffer, LONG_LENGTH, i);
 		}
 	}
@@ -158,7 +158,7 @@ PAIR_TEST(promise_4_fork_keeps_parent_and_child_apart)
 			fill(forked_op->buffer, length, 2);
 			move(self, 2, forked_op->buffer, length);
 		} else {
-			require_equal(0, tgw_wait(self->ep, &recv, soon()));
+			require_equal(0, await_request(self, &recv));
 			verify_op(forked_op, 2, length);
 		}
 		require(!kill(child, SIGCONT));

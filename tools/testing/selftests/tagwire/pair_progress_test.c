@@ -22,7 +22,7 @@ static void post_and_stop(struct side *self, int goes_first)
 	else
 		post_recv(self, 1, sink, BULK, &request);
 	raise(SIGSTOP);
-	require_equal(0, tgw_wait(self->ep, &request, soon()));
+	require_equal(0, await_request(self, &request));
 	barrier(self);
 	free(message);
 }

@@ -113,8 +113,7 @@ static void finish_oldest(struct receiver *receiver)
 
 	if (!more_from(receiver, receiver->window[at].peer))
 		cancel_one(receiver, at);
-	status = tgw_wait(receiver->ep, &op->request, soon());
-	require(status != -ETIMEDOUT);
+	status = await_request(receiver->streams[0].side, &op->request);
 	if (receiver->window[at].cancelled)
 		require_equal(-ECANCELED, status);
 	else

@@ -85,7 +85,7 @@ static void recv_vector(struct side *self, uint64_t tag, size_t length,
 						&op->request, op));
 	memset(vector.iov, 0, sizeof(vector.iov));
 	require_equal(capacity < length ? -EMSGSIZE : 0,
-		      tgw_wait(self->ep, &op->request, soon()));
+		      await_request(self, &op->request));
 	require_equal(length, op->request.completion.length);
 	length = MIN(length, capacity);
 	require_equal(length, op->request.completion.received);

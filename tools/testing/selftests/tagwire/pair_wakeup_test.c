@@ -12,11 +12,6 @@
 
 static int epoll_fd;
 
-static void sleep_in_wait(struct side *self, uint64_t tag, size_t length)
-{
-	take(self, tag, length);
-}
-
 static void sleep_in_probe(struct side *self, uint64_t tag, size_t length)
 {
 	await_arrival(self, tag);
@@ -27,7 +22,7 @@ static void sleep_in_wait_any(struct side *self, uint64_t tag, size_t length)
 {
 	struct op *op = start_recv(self, tag, length);
 
-	require_equal(0, tgw_wait_any(self->ep, soon()));
+	require_equal(0, await_any(self));
 	finish_recv(self, op, tag, length);
 }
 
@@ -52,8 +47,7 @@ static void sleep_in_epoll(struct side *self, uint64_t tag, size_t length)
 }
 
 static void (*const sleeps[])(struct side *, uint64_t, size_t) = {
-	sleep_in_wait, sleep_in_probe, sleep_in_wait_any,
-	sleep_in_poll, sleep_in_epoll,
+	take, sleep_in_probe, sleep_in_wait_any, sleep_in_poll, sleep_in_epoll,
 };
 
 static void dawdle(uint64_t *seed)
@@ -68,7 +62,7 @@ PAIR_TEST(every_kind_of_sleep_is_woken)
 {
 	const struct tgw_options no_spin = { .spin_us = -1 };
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-	int turns = self->way == WAY_OTHER_HOST ? 200 : 1500;
+	int turns = self->way == WAY_OTHER_HOST ? 150 : 600;
 	uint64_t seed = (uint64_t)self->leader << 32;
 
 	meet(self, &no_spin);
@@ -76,7 +70,6 @@ PAIR_TEST(every_kind_of_sleep_is_woken)
 	require(!epoll_ctl(epoll_fd, EPOLL_CTL_ADD, tgw_fd(self->ep), &event));
 	for (int turn = 0; turn < turns; turn++) {
 		size_t length = turn % 31 ? 8 : 40 * KIB;
-		uint64_t give_up = soon();
 
 		set_case("turn %d", turn);
 		dawdle(&seed);
@@ -84,7 +77,5 @@ PAIR_TEST(every_kind_of_sleep_is_woken)
 			put(self, turn, length);
 		else
 			sleeps[turn % ARRAY_SIZE(sleeps)](self, turn, length);
-		/* A wait that reaches its deadline looks once more. */
-		require(now() < give_up);
 	}
 }

@@ -84,11 +84,46 @@ struct op *start_recv(struct side *self, uint64_t tag, size_t capacity)
 	return start_masked(self, self->peer, tag, UINT64_MAX, capacity);
 }
 
+/* A wait looks once more at its deadline, which would hide a lost wake-up. */
+static int in_time(int result, uint64_t deadline)
+{
+	if (now() >= deadline)
+		die("a wait lasted until its deadline, and returned %d",
+		    result);
+	return result;
+}
+
+int await_request(struct side *self, struct tgw_request *request)
+{
+	uint64_t deadline = soon();
+
+	return in_time(tgw_wait(self->ep, request, deadline), deadline);
+}
+
+int await_any(struct side *self)
+{
+	uint64_t deadline = soon();
+
+	return in_time(tgw_wait_any(self->ep, deadline), deadline);
+}
+
+static struct tgw_message await_probe(struct side *self, uint64_t tag,
+				      unsigned int flags)
+{
+	uint64_t deadline = soon();
+	struct tgw_message message;
+	int err = tgw_probe(self->ep, self->peer, tgw_tag64(tag),
+			    TGW_MASK_EXACT, flags, deadline, &message);
+
+	require_equal(0, in_time(err, deadline));
+	return message;
+}
+
 static const struct tgw_completion *await_op(struct side *self, struct op *op,
 					     int status)
 {
 	const struct tgw_completion *done = &op->request.completion;
-	int seen = tgw_wait(self->ep, &op->request, soon());
+	int seen = await_request(self, &op->request);
 
 	if (seen != status)
 		die("tag %#lx, %zu bytes: status %d (%s), not %d", op->tag,
@@ -175,14 +210,6 @@ void post_recv(struct side *self, uint64_t tag, void *buffer, size_t capacity,
 				       request, NULL));
 }
 
-static int await_request(struct side *self, struct tgw_request *request)
-{
-	int status = tgw_wait(self->ep, request, soon());
-
-	require(status != -ETIMEDOUT);
-	return status;
-}
-
 int send_from(struct side *self, uint64_t tag, const void *buffer,
 	      size_t length)
 {
@@ -210,12 +237,7 @@ int probe_now(struct side *self, uint64_t tag)
 
 uint64_t claim(struct side *self, uint64_t tag)
 {
-	struct tgw_message message;
-
-	require_equal(0,
-		      tgw_probe(self->ep, self->peer, tgw_tag64(tag),
-				TGW_MASK_EXACT, TGW_CLAIM, soon(), &message));
-	return message.claim;
+	return await_probe(self, tag, TGW_CLAIM).claim;
 }
 
 struct op *start_claimed(struct side *self, uint64_t claim, size_t capacity)
@@ -229,11 +251,7 @@ struct op *start_claimed(struct side *self, uint64_t claim, size_t capacity)
 
 struct tgw_message await_arrival(struct side *self, uint64_t tag)
 {
-	struct tgw_message message;
-
-	require_equal(0, tgw_probe(self->ep, self->peer, tgw_tag64(tag),
-				   TGW_MASK_EXACT, 0, soon(), &message));
-	return message;
+	return await_probe(self, tag, 0);
 }
 
 void require_pending(struct side *self, struct op *op)
@@ -246,7 +264,7 @@ struct tgw_completion next_completion(struct side *self)
 {
 	struct tgw_completion done;
 
-	require_equal(0, tgw_wait_any(self->ep, soon()));
+	require_equal(0, await_any(self));
 	require_equal(1, tgw_poll(self->ep, &done, 1));
 	return done;
 }

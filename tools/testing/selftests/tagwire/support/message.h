@@ -48,6 +48,10 @@ struct op *start_recv(struct side *self, uint64_t tag, size_t capacity);
 struct op *start_masked(struct side *self, uint32_t peer, uint64_t tag,
 			uint64_t mask, size_t capacity);
 
+/* tgw_wait() and tgw_wait_any(), which must end within PATIENCE. */
+int await_request(struct side *self, struct tgw_request *request);
+int await_any(struct side *self);
+
 /* These wait for @op, check it and free it. */
 void finish_send(struct side *self, struct op *op);
 /* Expects message @tag of @length from @self->peer, truncated if need be. */
@@ -66,7 +70,7 @@ void transfer(struct side *from, struct side *to, uint64_t tag, size_t length);
 int send_from(struct side *self, uint64_t tag, const void *buffer,
 	      size_t length);
 int recv_into(struct side *self, uint64_t tag, void *buffer, size_t capacity);
-/* The same in two steps; tgw_wait() is the second. */
+/* The same in two steps; await_request() is the second. */
 void post_send(struct side *self, uint64_t tag, const void *buffer,
 	       size_t length, struct tgw_request *request);
 void post_recv(struct side *self, uint64_t tag, void *buffer, size_t capacity,

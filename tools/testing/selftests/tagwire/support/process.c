@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <glob.h>
 #include <grp.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -62,6 +63,21 @@ static bool sleeps(pid_t task)
 void await_sleep(pid_t task)
 {
 	eventually(sleeps(task));
+}
+
+bool has_worker(pid_t owner)
+{
+	char wanted[32], name[64];
+	bool found = false;
+	glob_t tasks;
+
+	snprintf(wanted, sizeof(wanted), "tagwire/%d\n", owner);
+	require(!glob("/proc/[0-9]*/comm", GLOB_NOSORT, NULL, &tasks));
+	for (int i = 0; i < tasks.gl_pathc && !found; i++)
+		found = !read_file(tasks.gl_pathv[i], name, sizeof(name)) &&
+			!strcmp(name, wanted);
+	globfree(&tasks);
+	return found;
 }
 
 void become(uid_t user)

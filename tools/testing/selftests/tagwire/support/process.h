@@ -21,6 +21,9 @@ int reap(pid_t child);
 /* Waits until the process or thread sleeps. */
 void await_sleep(pid_t task);
 
+/* Whether @owner has an endpoint's worker, which is the last of it to go. */
+bool has_worker(pid_t owner);
+
 /* Gives up root for good. */
 void become(uid_t user);
 
