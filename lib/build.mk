@@ -12,7 +12,7 @@ SOURCES += $(LIB_SOURCES)
 .PHONY: library
 library: $(O)/lib/libtagwire.so $(O)/lib/libtagwire.a
 
-$(LIB_OBJECTS): private OWN_CFLAGS = -fPIC -fno-semantic-interposition
+$(LIB_OBJECTS) $(LIB_SOURCES:%.c=$(O)/tidy/%.ok): private OWN_CFLAGS = -D_GNU_SOURCE -fPIC -fno-semantic-interposition
 
 $(O)/lib/$(LIB_SONAME): $(LIB_OBJECTS) lib/libtagwire.map
 	$(call show,LD,$@)

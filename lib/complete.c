@@ -15,11 +15,12 @@ static void *pointer_of(uint64_t cookie)
 	return (void *)(uintptr_t)cookie;
 }
 
-/* An event, or the failure of a send that had no request. */
+/* For an event, a part, or the failure of a send that had no request. */
 static struct tgw_request *make_request(struct endpoint *ep,
 					const struct tgw_cqe *cqe)
 {
 	struct tgw_request *request = tgw_owned_alloc(ep, sizeof(*request));
+	const struct tgw_request *whole = pointer_of(cqe->cookie);
 
 	if (!request)
 		return NULL;
@@ -27,6 +28,11 @@ static struct tgw_request *make_request(struct endpoint *ep,
 	request->owns = OWNS_ITSELF;
 	request->completion.op = cqe->opcode;
 	request->completion.context = pointer_of(cqe->cookie);
+	if (cqe->opcode == TGW_OP_RECV_PART) {
+		request->buffer = (char *)whole->buffer + cqe->offset;
+		request->completion.context = whole->completion.context;
+		request->completion.offset = cqe->offset;
+	}
 	return request;
 }
 
@@ -71,7 +77,8 @@ static bool take(struct endpoint *ep, const struct tgw_cqe *cqe)
 
 	if (cqe->opcode > TGW_EVENT_PEER_LOST)
 		return true;
-	if (cqe->opcode == TGW_EVENT_PEER_LOST || cqe->flags & TGW_CQE_QUIET)
+	if (cqe->opcode == TGW_EVENT_PEER_LOST ||
+	    cqe->opcode == TGW_OP_RECV_PART || cqe->flags & TGW_CQE_QUIET)
 		request = make_request(ep, cqe);
 	if (!request)
 		return false;

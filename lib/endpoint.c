@@ -89,6 +89,17 @@ static void list_init(struct tgw_list *list)
 	list->prev = list;
 }
 
+static void choose_job_key(struct tgw_setup *setup,
+			   const struct tgw_options *options)
+{
+	uint64_t key[2] = { options->job_key[0], options->job_key[1] };
+	const char *text = secure_getenv("TAGWIRE_JOB_KEY");
+
+	if (!key[0] && !key[1] && text && *text)
+		tgw_job_key(text, strlen(text), key);
+	memcpy(setup->job_key, key, sizeof(setup->job_key));
+}
+
 static int set_up(struct endpoint *ep, const struct tgw_options *options)
 {
 	struct tgw_setup *setup = &ep->setup;
@@ -98,7 +109,7 @@ static int set_up(struct endpoint *ep, const struct tgw_options *options)
 
 	setup->size = sizeof(*setup);
 	setup->flags = options->flags;
-	memcpy(setup->job_key, options->job_key, sizeof(setup->job_key));
+	choose_job_key(setup, options);
 	setup->sq_cells = options->sq_cells;
 	setup->cq_cells = options->cq_cells;
 	setup->held_messages = options->held_messages;

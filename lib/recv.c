@@ -122,6 +122,29 @@ int tgw_post_recvv(struct tgw_endpoint *fast, uint32_t peer, struct tgw_tag tag,
 	return err ? err : queue(ep, request, flags);
 }
 
+int tgw_post_recv_multi(struct tgw_endpoint *fast, uint32_t peer,
+			struct tgw_tag tag, struct tgw_tag mask, void *buffer,
+			size_t capacity, size_t min_free, unsigned int flags,
+			struct tgw_request *request, void *context)
+{
+	struct endpoint *ep = endpoint_of(fast);
+	int err = check_recv(ep, peer, flags, request);
+	const struct tgw_multi multi = { min_free };
+	struct tgw_sqe sqe;
+
+	if (err)
+		return err;
+	sqe = recv_entry(peer, tag, mask, flags, request, context);
+	request->completion.op = TGW_OP_RECV_MULTI;
+	request->buffer = buffer;
+	sqe.opcode = TGW_OP_RECV_MULTI;
+	sqe.extra = sizeof(multi);
+	sqe.addr = (uintptr_t)buffer;
+	sqe.length = capacity;
+	err = tgw_submit(ep, &sqe, &multi, TGW_MORE);
+	return err ? err : queue(ep, request, flags);
+}
+
 int tgw_recv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
 	     struct tgw_tag mask, void *buffer, size_t capacity,
 	     unsigned int flags, struct tgw_completion *completion)
@@ -145,8 +168,8 @@ int tgw_cancel(struct tgw_endpoint *ep, struct tgw_request *request)
 
 	if (!request)
 		return -EINVAL;
-	if (request->completion.op != TGW_OP_RECV &&
-	    request->completion.op != TGW_OP_RECV_CLAIMED)
+	if (request->completion.op == TGW_OP_SEND ||
+	    request->completion.op == TGW_OP_FLUSH)
 		return -EOPNOTSUPP;
 	if (request->state != TGW_REQUEST_LIVE &&
 	    request->state != REQUEST_QUEUED)

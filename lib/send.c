@@ -6,7 +6,7 @@
 
 #include "private.h"
 
-#define SEND_FLAGS (TGW_DATA | TGW_SYNC | TGW_MORE | TGW_UNTAGGED)
+#define SEND_FLAGS (TGW_DATA | TGW_SYNC | TGW_CONFIRM | TGW_MORE | TGW_UNTAGGED)
 /* Messages up to this long are gathered or packed on the stack. */
 #define STACK_MAX 256
 
@@ -30,6 +30,7 @@ static struct tgw_sqe send_entry(uint32_t peer, struct tgw_tag tag,
 		.opcode = TGW_OP_SEND,
 		.flags = (flags & TGW_DATA ? TGW_SQE_DATA : 0) |
 			 (flags & TGW_SYNC ? TGW_SQE_SYNC : 0) |
+			 (flags & TGW_CONFIRM ? TGW_SQE_CONFIRM : 0) |
 			 (request ? 0 : TGW_SQE_QUIET),
 		.cookie = tgw_request_start(request, TGW_OP_SEND, context),
 		.key = tgw_make_key(peer, tag, flags),
@@ -73,7 +74,7 @@ int tgw_slow_inject(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
 		    uint64_t data, const void *buffer, size_t length,
 		    unsigned int flags)
 {
-	if (length > ep->inject_max || flags & TGW_SYNC)
+	if (length > ep->inject_max || flags & (TGW_SYNC | TGW_CONFIRM))
 		return -EINVAL;
 	if (tgw_read(ep->control->state) & TGW_STATE_CONGESTED)
 		return -EAGAIN;

@@ -75,6 +75,22 @@ static int submit_recv(struct tgw_op *op, const struct tgw_sqe *sqe,
 	return err;
 }
 
+static int submit_multi(struct tgw_op *op, const struct tgw_sqe *sqe,
+			const void *payload)
+{
+	const struct tgw_multi *multi = payload;
+	int err;
+
+	if (sqe->extra != sizeof(*multi))
+		return -EINVAL;
+	err = tgw_buffer_set(&op->bulk.buffer, sqe->addr, sqe->length);
+	if (err)
+		return err;
+	op->recv.min_free = READ_ONCE(multi->min_free);
+	tgw_recv_post(op, &sqe->mask);
+	return 0;
+}
+
 static int submit_claimed(struct tgw_op *op, const struct tgw_sqe *sqe,
 			  const void *payload)
 {
@@ -105,12 +121,14 @@ static const struct opcode {
 	u16 flags;
 } opcodes[] = {
 	[TGW_OP_SEND] = { submit_send, TGW_SQE_DATA | TGW_SQE_SYNC |
-					       TGW_SQE_QUIET | TGW_SQE_INLINE |
+					       TGW_SQE_CONFIRM | TGW_SQE_QUIET |
+					       TGW_SQE_INLINE |
 					       TGW_SQE_VECTOR },
 	[TGW_OP_RECV] = { submit_recv, TGW_SQE_VECTOR },
 	[TGW_OP_RECV_CLAIMED] = { submit_claimed,
 				  TGW_SQE_VECTOR | TGW_SQE_DISCARD },
 	[TGW_OP_FLUSH] = { submit_flush, 0 },
+	[TGW_OP_RECV_MULTI] = { submit_multi, 0 },
 };
 
 static int dispatch(struct tgw_op *op, const struct tgw_sqe *sqe,

@@ -71,7 +71,7 @@ static int parse_message(struct tgw_message *message,
 			 const struct tgw_wire_message *wire, size_t length)
 {
 	const u8 known = TGW_MESSAGE_DATA | TGW_MESSAGE_SYNC |
-			 TGW_MESSAGE_RENDEZVOUS;
+			 TGW_MESSAGE_RENDEZVOUS | TGW_MESSAGE_CONFIRM;
 
 	if (length < sizeof(*wire) || wire->header.flags & ~known ||
 	    !tgw_class_is_known(wire->header.class))
@@ -117,6 +117,9 @@ static int receive_message(struct tgw_peer *peer, const void *bytes,
 	err = tgw_endpoint_drain_lane(peer);
 	if (err)
 		return err;
+	if (message.flags & TGW_MESSAGE_CONFIRM)
+		tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0,
+				       message.send_id, TGW_STATUS_OK);
 	tgw_recv_arrive(&message);
 	peer->settled++;
 	tgw_credit_update(peer);

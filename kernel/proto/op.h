@@ -23,7 +23,7 @@ struct tgw_message;
  * @retire: if set, runs instead of tgw_endpoint_complete() and disposes of it
  * @fault: brings in the buffer of an eager message
  * @resume: continues after @fault, whether it failed or not
- * @copied: bytes of an eager message that are done
+ * @copied: bytes of an eager message that are done, or that parts have taken
  * @message: receive: what it matched, while its bytes are needed
  * @send: for a send
  * @recv: for a receive
@@ -53,6 +53,8 @@ struct tgw_op {
 		struct {
 			struct tgw_posted posted;
 			struct tgw_move *move;
+			struct tgw_op *whole; /* of which this is a part */
+			u64 min_free; /* for a receive of many */
 			u32 send_id;
 			bool rendezvous;
 		} recv;

@@ -1,104 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "frame.h"
+#include "deliver.h"
 #include "pair.h"
 #include "recv.h"
-#include "route.h"
 #include "upcalls.h"
-
-static void send_finish(struct tgw_peer *peer, u32 send_id, int err)
-{
-	if (peer->send_error || peer->core->closed)
-		return;
-	/* The sender sees the two buffers from the other side. */
-	if (err == -EREMOTEIO)
-		err = -EFAULT;
-	else if (err == -EFAULT || err == -ENOMEM)
-		err = -EREMOTEIO;
-	tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0, send_id,
-			       tgw_status_to_wire(err));
-}
-
-static void retire_matched(struct tgw_op *op)
-{
-	struct tgw_cqe *result = &op->result;
-
-	if (op->recv.rendezvous)
-		send_finish(op->peer, op->recv.send_id, result->status);
-	if (op->recv.move)
-		tgw_move_put(op->recv.move);
-	if (op->message && !result->extra) {
-		tgw_message_release(op->message);
-		op->message = NULL;
-	}
-	if (!result->status) {
-		result->received = op->bulk.length;
-		if (result->received < result->length &&
-		    !(op->flags & TGW_SQE_DISCARD))
-			result->status = -EMSGSIZE;
-	}
-	tgw_endpoint_complete(op);
-}
-
-static void pull(struct tgw_op *op)
-{
-	int err = 0;
-
-	if (op->bulk.length) {
-		list_add_tail(&op->node, &op->peer->sinks);
-		err = op->peer->send_error ?: tgw_route_pull(op);
-		if (!err)
-			return;
-	}
-	tgw_op_end(op, err);
-}
-
-static void copy_out(struct tgw_op *op)
-{
-	int err = tgw_bulk_status(&op->bulk);
-
-	if (!err)
-		op->copied += tgw_buffer_write(&op->bulk.buffer, op->copied,
-					       op->message->bytes + op->copied,
-					       op->bulk.length - op->copied);
-	if (!err && op->copied < op->bulk.length) {
-		op->message = tgw_message_keep(op->message);
-		err = tgw_op_fault(op, true, copy_out);
-		if (!err)
-			return;
-	}
-	tgw_op_end(op, err);
-}
-
-static void deliver(struct tgw_op *op, struct tgw_message *message)
-{
-	op->peer = message->peer;
-	op->retire = retire_matched;
-	op->result.key = message->held.key;
-	op->result.length = message->length;
-	if (message->flags & TGW_MESSAGE_DATA) {
-		op->result.flags |= TGW_CQE_DATA;
-		op->result.data = message->data;
-	}
-	op->bulk.length = min(message->length, op->bulk.buffer.length);
-
-	if (message->flags & TGW_MESSAGE_RENDEZVOUS) {
-		op->recv.rendezvous = true;
-		op->recv.send_id = message->send_id;
-		tgw_message_release(message);
-		pull(op);
-		return;
-	}
-
-	if (message->flags & TGW_MESSAGE_SYNC)
-		send_finish(op->peer, message->send_id, 0);
-	op->message = message;
-	if (message->length > TGW_SHORT_MAX || op->flags & TGW_SQE_VECTOR) {
-		copy_out(op);
-		return;
-	}
-	op->result.extra = op->bulk.length;
-	tgw_op_end(op, 0);
-}
 
 static void hold(struct tgw_core *core, struct tgw_message *message)
 {
@@ -130,24 +34,46 @@ static struct tgw_op *unqueue(struct tgw_op *op)
 	return op;
 }
 
+static bool takes_many(const struct tgw_op *op)
+{
+	return op->result.opcode == TGW_OP_RECV_MULTI;
+}
+
+/* Returns whether a queued receive has taken @message. */
+static bool match_queued(struct tgw_core *core, struct tgw_message *message)
+{
+	struct tgw_posted *entry;
+	struct tgw_op *op;
+	bool fits;
+
+	do {
+		entry = tgw_posted_find(&core->posted, &message->held.key);
+		if (!entry)
+			return false;
+		op = op_of(entry);
+		if (!takes_many(op)) {
+			tgw_deliver(unqueue(op), message);
+			return true;
+		}
+		fits = tgw_deliver_fits(op, message);
+		if (!fits || !tgw_deliver_part(op, message))
+			tgw_op_end(unqueue(op), 0);
+	} while (!fits);
+	return true;
+}
+
 void tgw_recv_arrive(struct tgw_message *message)
 {
 	struct tgw_core *core = message->peer->core;
-	struct tgw_posted *entry;
 	struct tgw_op *op;
 
 	lockdep_assert_held(&core->lock);
 	core->counts.arrived++;
 	tgw_endpoint_take_over(core);
 	op = tgw_endpoint_match_slot(core, &message->held.key);
-	if (!op) {
-		entry = tgw_posted_find(&core->posted, &message->held.key);
-		if (entry)
-			op = unqueue(op_of(entry));
-	}
 	if (op)
-		deliver(op, message);
-	else
+		tgw_deliver(op, message);
+	else if (!match_queued(core, message))
 		hold(core, tgw_message_keep(message));
 }
 
@@ -196,7 +122,16 @@ void tgw_recv_accept(struct tgw_op *op, struct tgw_message *found)
 		return;
 	}
 	unhold(found);
-	deliver(op, found);
+	tgw_deliver(op, found);
+}
+
+/* Returns whether @whole has taken @message and wants more. */
+static bool accept_part(struct tgw_op *whole, struct tgw_message *message)
+{
+	if (!tgw_deliver_fits(whole, message))
+		return false;
+	unhold(message);
+	return tgw_deliver_part(whole, message);
 }
 
 void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
@@ -206,6 +141,14 @@ void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
 	struct tgw_message *found;
 
 	found = tgw_recv_look(core, key, mask);
+	while (takes_many(op) && !IS_ERR_OR_NULL(found)) {
+		if (!accept_part(op, found)) {
+			tgw_op_end(op, 0);
+			return;
+		}
+		cond_resched();
+		found = tgw_recv_look(core, key, mask);
+	}
 	if (found) {
 		tgw_recv_accept(op, found);
 		return;
@@ -265,7 +208,7 @@ void tgw_recv_post_claimed(struct tgw_op *op, u64 claim)
 	struct tgw_message *message = xa_erase(&op->core->claims, claim);
 
 	if (message)
-		deliver(op, message);
+		tgw_deliver(op, message);
 	else
 		tgw_op_end(op, -ENOMSG);
 }

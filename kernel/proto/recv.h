@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Receives: bringing them together with messages, and filling their buffers.
+ * Receives: bringing them together with messages.
  */
 #ifndef TGW_PROTO_RECV_H
 #define TGW_PROTO_RECV_H

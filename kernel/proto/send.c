@@ -42,6 +42,8 @@ static int build_frame(struct tgw_op *op, size_t size)
 		wire->header.flags |= TGW_MESSAGE_DATA;
 	if (op->flags & TGW_SQE_SYNC)
 		wire->header.flags |= TGW_MESSAGE_SYNC;
+	else if (op->flags & TGW_SQE_CONFIRM && size == result->length)
+		wire->header.flags |= TGW_MESSAGE_CONFIRM;
 	op->send.frame = frame;
 	return 0;
 }
@@ -122,7 +124,8 @@ static int prepare(struct tgw_op *op)
 
 static bool needs_answer(const struct tgw_op *op)
 {
-	return op->send.rendezvous || op->flags & TGW_SQE_SYNC;
+	return op->send.rendezvous ||
+	       op->flags & (TGW_SQE_SYNC | TGW_SQE_CONFIRM);
 }
 
 static int assign_id(struct tgw_op *op)
@@ -291,7 +294,7 @@ static void fail_unfinished(struct tgw_peer *peer, int err)
 /* Returns whether the send became a parting frame. */
 static bool park(struct tgw_op *op)
 {
-	if (op->flags & TGW_SQE_SYNC || tgw_bulk_status(&op->bulk) ||
+	if (needs_answer(op) || tgw_bulk_status(&op->bulk) ||
 	    op->result.length > tgw_route_eager_max(op->peer) || fill_frame(op))
 		return false;
 	list_add_tail(&take_frame(op)->node, &op->peer->parting);

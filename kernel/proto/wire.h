@@ -57,6 +57,8 @@ enum tgw_frame_type {
 #define TGW_MESSAGE_SYNC BIT(1)
 /* MESSAGE: the bytes stay with the sender. Pull them, then send FINISH. */
 #define TGW_MESSAGE_RENDEZVOUS BIT(2)
+/* MESSAGE: send FINISH when it has arrived. Excludes the two above. */
+#define TGW_MESSAGE_CONFIRM BIT(3)
 /* GRANT: do not wait for more data credit; use rendezvous. */
 #define TGW_GRANT_DRY BIT(0)
 /* CLOSE: the sender has stopped receiving, but messages and a CLOSE follow. */

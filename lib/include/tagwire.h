@@ -42,7 +42,8 @@ struct tgw_tag {
  * struct tgw_options - for tgw_open(); zero means the default everywhere
  * @size: sizeof(struct tgw_options)
  * @flags: TGW_SETUP_ANY_USER, TGW_SETUP_NO_LANES
- * @job_key: only endpoints with equal keys talk
+ * @job_key: only endpoints with equal keys talk. The default comes from the
+ *	text in $TAGWIRE_JOB_KEY, by tgw_job_key(), or else is zero.
  * @sq_cells: submission ring size in 64-byte cells, a power of two from 64
  * @cq_cells: completion ring size, likewise
  * @held_messages: unexpected messages to hold before senders are held back
@@ -106,8 +107,9 @@ struct tgw_stats {
  * @received: receives: the bytes written; less than @length with -EMSGSIZE
  * @peer: the source or destination
  * @status: 0 or a negative errno
- * @op: TGW_OP_SEND, _RECV, _RECV_CLAIMED, _FLUSH, or TGW_EVENT_PEER_LOST
+ * @op: TGW_OP_*, or TGW_EVENT_PEER_LOST
  * @flags: TGW_DATA, TGW_UNTAGGED
+ * @offset: only with TGW_OP_RECV_PART: where in the buffer the message is
  * @reserved: ignore
  */
 struct tgw_completion {
@@ -120,7 +122,8 @@ struct tgw_completion {
 	int32_t status;
 	uint32_t op;
 	uint32_t flags;
-	uint64_t reserved[2];
+	uint64_t offset;
+	uint64_t reserved;
 };
 
 struct tgw_list {
@@ -161,6 +164,8 @@ struct tgw_message {
 #define TGW_DATA (1U << 0)
 /* Send: complete only once a receive has matched the message. */
 #define TGW_SYNC (1U << 1)
+/* Send: complete only once the message has reached the receiving endpoint. */
+#define TGW_CONFIRM (1U << 2)
 /* More posts follow at once; the next one without it, or a poll, submits. */
 #define TGW_MORE (1U << 8)
 /* The untagged class, which tagged receives and probes never see. */
@@ -176,6 +181,8 @@ int tgw_shutdown(struct tgw_endpoint *ep);
 void tgw_close(struct tgw_endpoint *ep);
 int tgw_limits(const struct tgw_endpoint *ep, struct tgw_limits *limits);
 int tgw_stats(struct tgw_endpoint *ep, struct tgw_stats *stats);
+/* Derives a job key, never zero, from any bytes. */
+void tgw_job_key(const void *bytes, size_t length, uint64_t key[2]);
 /* What a negative errno from this library means, and the fix if it has one. */
 const char *tgw_strerror(int err);
 
@@ -215,7 +222,7 @@ int tgw_post_send_packed(struct tgw_endpoint *ep, uint32_t peer,
 			 struct tgw_request *request, void *context);
 /*
  * An unsignalled send whose buffer is free on return. -EINVAL above inject_max
- * or with TGW_SYNC; -EAGAIN while too many earlier ones are waiting.
+ * or with TGW_SYNC or TGW_CONFIRM; -EAGAIN while too many earlier ones are waiting.
  */
 TGW_INLINE int tgw_inject(struct tgw_endpoint *ep, uint32_t peer,
 			  struct tgw_tag tag, uint64_t data, const void *buffer,
@@ -230,6 +237,16 @@ int tgw_post_recvv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
 		   struct tgw_tag mask, const struct iovec *iov, size_t count,
 		   unsigned int flags, struct tgw_request *request,
 		   void *context);
+/*
+ * Receives many messages into one buffer, end to end. tgw_poll() reports each
+ * as a TGW_OP_RECV_PART with @context. After them @request completes, and the
+ * buffer is the caller's again: once less than @min_free bytes, or none, are
+ * left, or the next message does not fit. Only a first message is truncated.
+ */
+int tgw_post_recv_multi(struct tgw_endpoint *ep, uint32_t peer,
+			struct tgw_tag tag, struct tgw_tag mask, void *buffer,
+			size_t capacity, size_t min_free, unsigned int flags,
+			struct tgw_request *request, void *context);
 /*
  * 0: the receive completes with -ECANCELED. -EALREADY: too late, it completes
  * as usual. -EOPNOTSUPP: @request is not a receive.

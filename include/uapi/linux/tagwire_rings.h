@@ -93,6 +93,12 @@ struct tgw_key {
 #define TGW_OP_RECV_CLAIMED 3
 /* Finish all earlier sends to the key's peer, or to all for TGW_PEER_ANY. */
 #define TGW_OP_FLUSH 4
+/*
+ * Receive many messages, end to end. The payload is a struct tgw_multi. Each
+ * message completes as a PART with the same cookie, and then the receive does.
+ */
+#define TGW_OP_RECV_MULTI 5
+#define TGW_OP_RECV_PART 6
 /* Only in completions, with no cookie: the key's peer is gone. */
 #define TGW_EVENT_PEER_LOST 0x80
 
@@ -108,10 +114,17 @@ struct tgw_key {
 #define TGW_SQE_VECTOR (1U << 4)
 /* Claimed receive: not taking the data is no error. */
 #define TGW_SQE_DISCARD (1U << 5)
+/* Send: complete only once the message has been matched or held. */
+#define TGW_SQE_CONFIRM (1U << 6)
 
 struct tgw_segment {
 	__aligned_u64 addr;
 	__aligned_u64 length;
+};
+
+/* The receive ends when fewer than @min_free bytes are left. */
+struct tgw_multi {
+	__aligned_u64 min_free;
 };
 
 /**
@@ -153,7 +166,7 @@ struct tgw_sqe {
  * struct tgw_cqe - a completion
  * @opcode: the submission's, or TGW_EVENT_*; skip events that you do not know
  * @flags: TGW_CQE_*
- * @extra: bytes after this cell, which belong at the start of the buffer.
+ * @extra: bytes after this cell, which belong at @offset in the buffer.
  *	Always zero for a receive into segments.
  * @status: 0 or a negative errno
  * @cookie: the submission's
@@ -161,7 +174,7 @@ struct tgw_sqe {
  * @data: immediate data
  * @length: the message's length
  * @received: how much of it the buffer got, @extra included
- * @reserved: ignore
+ * @offset: where it starts in the buffer; zero unless it is a TGW_OP_RECV_PART
  */
 struct tgw_cqe {
 	__u8 opcode;
@@ -173,7 +186,7 @@ struct tgw_cqe {
 	__aligned_u64 data;
 	__aligned_u64 length;
 	__aligned_u64 received;
-	__aligned_u64 reserved;
+	__aligned_u64 offset;
 };
 
 /**

@@ -158,7 +158,8 @@ TGW_PRIVATE int tgw_lane_send(struct tgw_endpoint *ep, uint32_t peer,
 	struct tgw_lane *lane;
 	uint64_t tail, next;
 
-	if (tgw_unlikely(flags & ~(TGW_DATA | TGW_MORE | TGW_UNTAGGED) ||
+	if (tgw_unlikely(flags & ~(TGW_DATA | TGW_CONFIRM | TGW_MORE |
+				   TGW_UNTAGGED) ||
 			 peer >= ep->outlet_count || length > ep->lane_max ||
 			 (length && !buffer)))
 		return 0;
@@ -231,7 +232,7 @@ TGW_INLINE int tgw_inject(struct tgw_endpoint *ep, uint32_t peer,
 			  struct tgw_tag tag, uint64_t data, const void *buffer,
 			  size_t length, unsigned int flags)
 {
-	if (length <= ep->inject_max &&
+	if (length <= ep->inject_max && !(flags & TGW_CONFIRM) &&
 	    tgw_lane_send(ep, peer, tag, data, buffer, length, flags))
 		return 0;
 	return tgw_slow_inject(ep, peer, tag, data, buffer, length, flags);

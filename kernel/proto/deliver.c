@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "deliver.h"
+#include "frame.h"
+#include "route.h"
+#include "upcalls.h"
+
+static void send_finish(struct tgw_peer *peer, u32 send_id, int err)
+{
+	if (peer->send_error || peer->core->closed)
+		return;
+	/* The sender sees the two buffers from the other side. */
+	if (err == -EREMOTEIO)
+		err = -EFAULT;
+	else if (err == -EFAULT || err == -ENOMEM)
+		err = -EREMOTEIO;
+	tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0, send_id,
+			       tgw_status_to_wire(err));
+}
+
+static void retire_matched(struct tgw_op *op)
+{
+	struct tgw_op *whole = op->recv.whole;
+	struct tgw_cqe *result = &op->result;
+
+	if (op->recv.rendezvous)
+		send_finish(op->peer, op->recv.send_id, result->status);
+	if (op->recv.move)
+		tgw_move_put(op->recv.move);
+	if (op->message && !result->extra && !whole) {
+		tgw_message_release(op->message);
+		op->message = NULL;
+	}
+	if (!result->status) {
+		result->received = op->bulk.length;
+		if (result->received < result->length &&
+		    !(op->flags & TGW_SQE_DISCARD))
+			result->status = -EMSGSIZE;
+	}
+	tgw_endpoint_complete(op);
+	if (whole)
+		tgw_op_end(whole, 0);
+}
+
+static void pull(struct tgw_op *op)
+{
+	int err = 0;
+
+	if (op->bulk.length) {
+		list_add_tail(&op->node, &op->peer->sinks);
+		err = op->peer->send_error ?: tgw_route_pull(op);
+		if (!err)
+			return;
+	}
+	tgw_op_end(op, err);
+}
+
+static void copy_out(struct tgw_op *op)
+{
+	int err = tgw_bulk_status(&op->bulk);
+
+	if (!err)
+		op->copied += tgw_buffer_write(&op->bulk.buffer, op->copied,
+					       op->message->bytes + op->copied,
+					       op->bulk.length - op->copied);
+	if (!err && op->copied < op->bulk.length) {
+		op->message = tgw_message_keep(op->message);
+		err = tgw_op_fault(op, true, copy_out);
+		if (!err)
+			return;
+	}
+	tgw_op_end(op, err);
+}
+
+void tgw_deliver(struct tgw_op *op, struct tgw_message *message)
+{
+	op->peer = message->peer;
+	op->retire = retire_matched;
+	op->result.key = message->held.key;
+	op->result.length = message->length;
+	if (message->flags & TGW_MESSAGE_DATA) {
+		op->result.flags |= TGW_CQE_DATA;
+		op->result.data = message->data;
+	}
+	op->bulk.length = min(message->length, op->bulk.buffer.length);
+
+	if (message->flags & TGW_MESSAGE_RENDEZVOUS) {
+		op->recv.rendezvous = true;
+		op->recv.send_id = message->send_id;
+		if (op->recv.whole)
+			op->message = message;
+		else
+			tgw_message_release(message);
+		pull(op);
+		return;
+	}
+
+	if (message->flags & TGW_MESSAGE_SYNC)
+		send_finish(op->peer, message->send_id, 0);
+	op->message = message;
+	if (message->length > TGW_SHORT_MAX || op->flags & TGW_SQE_VECTOR) {
+		copy_out(op);
+		return;
+	}
+	op->result.extra = op->bulk.length;
+	tgw_op_end(op, 0);
+}
+
+static u64 room_left(const struct tgw_op *whole)
+{
+	return whole->bulk.buffer.length - whole->copied;
+}
+
+bool tgw_deliver_fits(const struct tgw_op *whole,
+		      const struct tgw_message *message)
+{
+	return !whole->copied || message->length <= room_left(whole);
+}
+
+bool tgw_deliver_part(struct tgw_op *whole, struct tgw_message *message)
+{
+	struct tgw_op *part = tgw_op_alloc(whole->core, TGW_OP_RECV_PART);
+	u64 length = min(message->length, room_left(whole));
+
+	part->result.cookie = whole->result.cookie;
+	part->result.offset = whole->copied;
+	/* This cannot fail: it lies within a buffer that was checked. */
+	tgw_buffer_set(&part->bulk.buffer,
+		       whole->bulk.buffer.single.addr + whole->copied, length);
+	whole->copied += length;
+	refcount_inc(&whole->bulk.users);
+	part->recv.whole = whole;
+	/* Nobody submitted the part, so the budget has to limit their number. */
+	tgw_deliver(part, tgw_message_keep(message));
+	return room_left(whole) && room_left(whole) >= whole->recv.min_free;
+}
