@@ -75,6 +75,7 @@ inline try_held(rs)
 inline read_commit()
 {
 	named = (broken(named_slot_is_live) -> 0 : commit_slot);
+	committed = (commit & LANE_FIELD) != 0;
 	if
 	:: broken(ignore_commit_position)
 	:: broken(commit_position_only_to_drain) && !lanes
@@ -84,7 +85,7 @@ inline read_commit()
 	fi
 }
 
-/* (C) A slot is new if its order, here the receive itself, has changed. */
+/* (C) After a commit, a slot is new if its order, here its receive, differs. */
 inline read_slots(posted)
 {
 	candidates = 0;
@@ -95,12 +96,13 @@ inline read_slots(posted)
 			assert(slots[i]);
 			if
 			:: cached[i] == slots[i]
-			:: cached[i] && broken(cache_ignores_order)
+			:: cached[i] && (!committed || broken(cache_ignores_order))
 			:: else -> cached[i] = slots[i]; candidates = candidates | slots[i]
 			fi
 		fi
 	}
 	named = 0;
+	committed = false;
 	if
 	:: broken(new_slots_skip_held) && message
 	:: else -> try_held(candidates)
@@ -355,6 +357,7 @@ proctype kernel()
 	byte opening;		/* a new lane */
 	byte named;		/* the slot in the commit word */
 	byte early;		/* what a mutant read too soon */
+	bit committed;		/* the library has, since the last visit */
 	bit polling;		/* the polling thread reads the receiver's ring */
 
 	do

@@ -55,8 +55,12 @@ inline fill()
 
 inline clear_slot_valid()
 {
-	must_enter = must_enter || commit & BUSY && !broken(post_ignores_busy);
 	commit = commit & ~(broken(slot_stays_named) -> 0 : SLOT_FIELD)
+}
+
+inline check_busy()
+{
+	must_enter = must_enter || commit & BUSY && !broken(post_ignores_busy)
 }
 
 inline check_summary()
@@ -77,14 +81,16 @@ inline post_to_slot()
 {
 	if
 	:: atomic { for_any_tags(take_slot); fill(); flip() };
-		d_step { clear_slot_valid() };
+		clear_slot_valid();
+		check_busy();
 		d_step { check_summary(); end_post() }
 	:: atomic { broken(flip_before_fill) && can_post -> for_any_tags(take_slot); flip() };
-		d_step { fill(); clear_slot_valid(); check_summary(); end_post() }
+		d_step { fill(); clear_slot_valid(); check_busy(); check_summary(); end_post() }
 	:: atomic {
 		broken(no_fence_after_post) && can_post ->
 		for_any_tags(take_slot);
 		clear_slot_valid();
+		check_busy();
 		check_summary()
 	   };
 		d_step { fill(); flip(); end_post() }
@@ -95,7 +101,7 @@ inline post_to_slot()
 		flip();
 		check_summary()
 	   };
-		d_step { clear_slot_valid(); end_post() }
+		d_step { clear_slot_valid(); check_busy(); end_post() }
 	fi
 }
 
