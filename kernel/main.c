@@ -2,6 +2,7 @@
 #include <linux/module.h>
 
 #include "endpoint/endpoint.h"
+#include "inspect/inspect.h"
 #include "link/link.h"
 
 static int __init tgw_init(void)
@@ -14,11 +15,17 @@ static int __init tgw_init(void)
 	err = tgw_link_init();
 	if (err)
 		goto exit_cores;
-	err = tgw_device_init();
+	err = tgw_netlink_init();
 	if (err)
 		goto exit_link;
+	err = tgw_device_init();
+	if (err)
+		goto exit_netlink;
+	tgw_debugfs_init();
 	return 0;
 
+exit_netlink:
+	tgw_netlink_exit();
 exit_link:
 	tgw_link_exit();
 exit_cores:
@@ -28,7 +35,9 @@ exit_cores:
 
 static void __exit tgw_exit(void)
 {
+	tgw_debugfs_exit();
 	tgw_device_exit();
+	tgw_netlink_exit();
 	/* Losing the links frees closed endpoints that still had to send. */
 	tgw_link_exit();
 	tgw_cores_exit();

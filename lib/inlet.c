@@ -112,14 +112,16 @@ bool tgw_inlets_sync(struct endpoint *ep)
 }
 
 /* It may wait for its receive, unless that would hold something else up. */
-static bool may_stay(struct tgw_endpoint *ep, const struct tgw_inlet *inlet,
+static bool may_stay(struct endpoint *ep, const struct tgw_inlet *inlet,
 		     const struct tgw_lane_entry *head)
 {
 	uint64_t next = inlet->position + tgw_lane_cells(head->length);
+	const struct tgw_key exact = { UINT64_MAX, UINT64_MAX };
 
-	if (ep->ring_receives)
+	if (tgw_queued_may_match(ep, tgw_inlet_key(inlet, head), exact))
 		return false;
-	return tgw_list_empty(&ep->live) || !tgw_inlet_entry(ep, inlet, next);
+	return (tgw_list_empty(&ep->fast.live) && !ep->fast.ring_receives) ||
+	       !tgw_inlet_entry(&ep->fast, inlet, next);
 }
 
 int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
@@ -136,7 +138,7 @@ int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
 		if (copy.length > fast->lane_max)
 			break;
 		request = tgw_live_match(fast, tgw_inlet_key(inlet, &copy));
-		if (!request && may_stay(fast, inlet, &copy))
+		if (!request && may_stay(ep, inlet, &copy))
 			return 0;
 		if (!request)
 			break;

@@ -113,6 +113,10 @@ void tgw_submit_pending(struct endpoint *ep);
 uint64_t tgw_request_start(struct tgw_request *request, uint32_t op,
 			   void *context);
 
+/* recv.c. Whether a receive in the ring may want what @key and @mask allow. */
+bool tgw_queued_may_match(struct endpoint *ep, struct tgw_key key,
+			  struct tgw_key mask);
+
 /* complete.c. Returns whether it took any completion. */
 bool tgw_reap(struct endpoint *ep);
 

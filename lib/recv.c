@@ -5,7 +5,7 @@
 #include "private.h"
 
 /* With more receives than this in the ring, assume that one overlaps. */
-#define OVERLAP_CHECK_MAX 8
+#define OVERLAP_CHECK_MAX 16
 
 static int check_recv(struct endpoint *ep, uint32_t peer, unsigned int flags,
 		      const struct tgw_request *request)
@@ -15,29 +15,40 @@ static int check_recv(struct endpoint *ep, uint32_t peer, unsigned int flags,
 	return tgw_peer_check(ep, peer);
 }
 
-/* (C): a slot beats any receive in the ring, so none older may overlap it. */
-static bool may_use_slot(struct endpoint *ep, struct tgw_key key,
-			 struct tgw_key mask)
+bool tgw_queued_may_match(struct endpoint *ep, struct tgw_key key,
+			  struct tgw_key mask)
 {
 	const struct tgw_request *queued;
 	struct tgw_list *link;
 	struct tgw_key both;
 
-	if (!ep->fast.free_slots || ep->fast.ring_receives > OVERLAP_CHECK_MAX)
-		return false;
+	if (ep->fast.ring_receives > OVERLAP_CHECK_MAX)
+		return true;
 	for (link = ep->queued.next; link != &ep->queued; link = link->next) {
 		queued = tgw_request_of(link);
 		both.tag = queued->mask.tag & mask.tag;
 		both.scope = queued->mask.scope & mask.scope;
 		if (tgw_keys_agree(queued->key, key, both))
-			return false;
+			return true;
 	}
-	return true;
+	return false;
+}
+
+/* (C): a slot beats any receive in the ring, so none older may overlap it. */
+static bool may_use_slot(struct endpoint *ep, struct tgw_key key,
+			 struct tgw_key mask)
+{
+	return ep->fast.free_slots && !tgw_queued_may_match(ep, key, mask);
 }
 
 void tgw_slow_slot(struct tgw_endpoint *ep)
 {
-	tgw_enter(endpoint_of(ep), TGW_ENTER_SLOTS, 0);
+	/* (C): if no sender is waiting, one call can serve many receives. */
+	if (tgw_acquire(ep->control->commit) & TGW_COMMIT_BUSY ||
+	    tgw_read(ep->control->held_urgent))
+		tgw_enter(endpoint_of(ep), TGW_ENTER_SLOTS, 0);
+	else
+		ep->attention |= UNREAD_SLOTS;
 }
 
 /* Returns whether the kernel has yet to be made to watch @peer. */
@@ -92,9 +103,11 @@ int tgw_slow_recv(struct tgw_endpoint *fast, uint32_t peer, struct tgw_tag tag,
 	if ((buffer || !capacity) && may_use_slot(ep, sqe.key, sqe.mask)) {
 		look = tgw_slot_post(fast, sqe.key, sqe.mask, buffer, capacity,
 				     request, context);
-		if (start_watching(ep, peer) || look)
+		if (start_watching(ep, peer))
+			tgw_enter(ep, TGW_ENTER_SLOTS, 0);
+		else if (look)
 			tgw_slow_slot(fast);
-		else if (fast->attention & UNSUBMITTED && !(flags & TGW_MORE))
+		if (fast->attention & UNSUBMITTED && !(flags & TGW_MORE))
 			tgw_submit_pending(ep);
 		return 0;
 	}

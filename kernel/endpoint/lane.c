@@ -238,6 +238,8 @@ void tgw_endpoint_close_lanes(struct tgw_peer *peer)
 	/* The pair is ending anyway, so a bad entry just ends the drain. */
 	tgw_endpoint_drain_lane(peer);
 	set_flag(lane, TGW_LANE_DEAD, true);
+	atomic64_inc(&tgw_totals.lanes);
+	atomic64_add(lane->position, &tgw_totals.lane_cells);
 	list_incoming(ep, lane->index, NULL);
 	set_end(ep, &peer->lane_in, NULL);
 }

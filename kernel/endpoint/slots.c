@@ -131,6 +131,7 @@ void tgw_slots_hand_back(struct tgw_endpoint *ep)
 		  throttling ? &anything : &core->held.ones);
 	write_key(&control->held_zeros,
 		  throttling ? &anything : &core->held.zeros);
+	WRITE_ONCE(control->held_urgent, throttling || core->held_urgent);
 	/* (D): pairs with the library's compare-and-swap that clears CHANGED. */
 	smp_mb__before_atomic();
 	atomic64_andnot(TGW_COMMIT_BUSY | TGW_COMMIT_LANE_VALID,

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The links' state and counters, and switches that make links misbehave. */
+/* Counters, the links' state, and switches that make links misbehave. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 #include <net/ipv6.h>
 
 #include "inspect/inspect.h"
 #include "link/internal.h"
+#include "proto/core.h"
 
 static struct dentry *directory;
 
@@ -69,6 +70,25 @@ static int links_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(links);
 
+static void show_total(struct seq_file *file, const char *name,
+		       const atomic64_t *total)
+{
+	seq_printf(file, "%s %llu\n", name, (u64)atomic64_read(total));
+}
+
+static int totals_show(struct seq_file *file, void *unused)
+{
+	show_total(file, "endpoints", &tgw_totals.endpoints);
+	show_total(file, "arrived", &tgw_totals.arrived);
+	show_total(file, "sent_short", &tgw_totals.sent_short);
+	show_total(file, "sent_buffered", &tgw_totals.sent_buffered);
+	show_total(file, "sent_rendezvous", &tgw_totals.sent_rendezvous);
+	show_total(file, "lanes", &tgw_totals.lanes);
+	show_total(file, "lane_cells", &tgw_totals.lane_cells);
+	return 0;
+}
+DEFINE_SHOW_ATTRIBUTE(totals);
+
 static void sever_link(struct tgw_link *link, void *unused)
 {
 	WRITE_ONCE(link->sever, true);
@@ -90,6 +110,7 @@ void tgw_debugfs_init(void)
 
 	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("links", 0400, directory, NULL, &links_fops);
+	debugfs_create_file("totals", 0400, directory, NULL, &totals_fops);
 	debugfs_create_file_unsafe("sever", 0200, directory, NULL, &sever_fops);
 	debugfs_create_u16("wire_version", 0600, directory,
 			   &switches->wire_version);

@@ -4,7 +4,6 @@
 #include <net/net_namespace.h>
 #include <net/netns/generic.h>
 
-#include "inspect/inspect.h"
 #include "link/internal.h"
 
 struct workqueue_struct *tgw_link_workqueue;
@@ -72,10 +71,6 @@ int tgw_link_init(void)
 	err = tgw_rails_add_initial();
 	if (err)
 		goto exit_rails;
-	err = tgw_netlink_init();
-	if (err)
-		goto exit_rails;
-	tgw_debugfs_init();
 	return 0;
 
 exit_rails:
@@ -91,8 +86,6 @@ destroy_workqueue:
 
 void tgw_link_exit(void)
 {
-	tgw_debugfs_exit();
-	tgw_netlink_exit();
 	tgw_rails_exit();
 	tgw_rc_exit();
 	unregister_pernet_subsys(&host_ops);

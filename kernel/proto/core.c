@@ -17,6 +17,7 @@
 #include "recv.h"
 #include "upcalls.h"
 
+struct tgw_totals tgw_totals;
 struct workqueue_struct *tgw_workqueue;
 
 /* By id. Readers use RCU. */
@@ -190,6 +191,15 @@ void tgw_core_unlock(struct tgw_core *core)
 	mutex_unlock(&core->lock);
 }
 
+static void add_to_totals(const struct tgw_counts *counts)
+{
+	atomic64_inc(&tgw_totals.endpoints);
+	atomic64_add(counts->arrived, &tgw_totals.arrived);
+	atomic64_add(counts->sent_short, &tgw_totals.sent_short);
+	atomic64_add(counts->sent_buffered, &tgw_totals.sent_buffered);
+	atomic64_add(counts->sent_rendezvous, &tgw_totals.sent_rendezvous);
+}
+
 void tgw_core_close(struct tgw_core *core)
 {
 	struct tgw_peer *peer;
@@ -203,6 +213,7 @@ void tgw_core_close(struct tgw_core *core)
 		cond_resched();
 	}
 	tgw_space_stop(&core->space);
+	add_to_totals(&core->counts);
 }
 
 /*

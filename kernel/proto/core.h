@@ -62,6 +62,7 @@ struct tgw_core {
 	struct tgw_posted_queue posted;
 	size_t any_source_receives;
 	struct tgw_held_queue held;
+	size_t held_urgent; /* those whose senders wait for a match */
 	struct xarray claims;
 	u64 last_claim;
 	struct xarray sends; /* that await FINISH; its own lock keeps them */
@@ -80,6 +81,18 @@ struct tgw_core {
 	struct tgw_mover mover;
 };
 
+/* Sums over the endpoints, and the lanes, that have closed. */
+struct tgw_totals {
+	atomic64_t endpoints;
+	atomic64_t arrived;
+	atomic64_t sent_short;
+	atomic64_t sent_buffered;
+	atomic64_t sent_rendezvous;
+	atomic64_t lanes;
+	atomic64_t lane_cells;
+};
+
+extern struct tgw_totals tgw_totals;
 extern struct workqueue_struct *tgw_workqueue;
 
 int tgw_cores_init(void);

@@ -4,11 +4,17 @@
 #include "recv.h"
 #include "upcalls.h"
 
+static bool is_urgent(const struct tgw_message *message)
+{
+	return message->flags & (TGW_MESSAGE_RENDEZVOUS | TGW_MESSAGE_SYNC);
+}
+
 static void hold(struct tgw_core *core, struct tgw_message *message)
 {
 	tgw_held_add(&core->held, &message->held);
 	if (message->flags & TGW_MESSAGE_RENDEZVOUS)
 		message->peer->announcements++;
+	core->held_urgent += is_urgent(message);
 	tgw_endpoint_held(core);
 }
 
@@ -17,6 +23,7 @@ static void unhold(struct tgw_message *message)
 	tgw_held_remove(&message->peer->core->held, &message->held);
 	if (message->flags & TGW_MESSAGE_RENDEZVOUS)
 		message->peer->announcements--;
+	message->peer->core->held_urgent -= is_urgent(message);
 }
 
 static struct tgw_op *op_of(struct tgw_posted *entry)

@@ -33,7 +33,7 @@ hidden byte mutant;
 
 /* Bounds and features; "cases" explains them. */
 hidden byte sends[SENDERS], receives, tags, ring_sends, ring_receives;
-hidden byte long_entries, late_lanes, late_completions, doorbells;
+hidden byte long_entries, late_lanes, late_calls, late_completions, doorbells;
 hidden byte intrusions, arming, cancels, probes;
 
 /* The commit word. Its slot and lane are one bit each, and zero if invalid. */
@@ -97,6 +97,7 @@ init {
 			ring_receives = option("ring_receives");
 			long_entries = option("long_entries");
 			late_lanes = option("late_lanes");
+			late_calls = option("late_calls");
 			late_completions = option("late_completions");
 			doorbells = option("doorbells");
 			intrusions = option("intrusions");

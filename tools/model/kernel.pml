@@ -61,7 +61,7 @@ inline try_held(rs)
 {
 	do
 	:: rs ->
-		next = oldest(rs);
+		next = oldest(broken(newest_slot_first) && rs & rs - 1 -> rs & rs - 1 : rs);
 		rs = rs & ~next;
 		found = oldest(messages_for(next) & held);
 		if

@@ -60,7 +60,7 @@ inline clear_slot_valid()
 
 inline check_busy()
 {
-	must_enter = must_enter || commit & BUSY && !broken(post_ignores_busy)
+	saw_busy = commit & BUSY && !broken(post_ignores_busy)
 }
 
 inline check_summary()
@@ -72,7 +72,9 @@ inline end_post()
 {
 	slot = 0;
 	r = r << 1;
-	receiver_call = (must_enter && !broken(post_enters_late) -> ENTER : 0);
+	must_enter = must_enter || saw_busy;
+	receiver_call = ((late_calls -> saw_busy : must_enter) && !broken(post_enters_late) -> ENTER : 0);
+	saw_busy = false;
 	must_enter = must_enter && !receiver_call
 }
 
@@ -127,7 +129,7 @@ inline reap()
 #define STAY_OUT (-1)
 #define kernel_busy (commit & BUSY && !broken(commit_while_busy))
 
-#define may_look(probing) (idle && (probing -> probes : !receive_ring && !must_enter))
+#define may_look(probing) (idle && !must_enter && (probing -> probes : !receive_ring))
 
 inline begin_look(probing)
 {
@@ -168,7 +170,7 @@ inline synchronise(is_probe)
 #define lane_empty(l) (!(lanes_seen & 1 << l && has_entry(l, at[l])))
 #define may_commit (word != STAY_OUT && (!(word & ARMED) || broken(commit_while_armed)))
 #define head_may_wait (!(live_receives | in_ring) || \
-	(!in_ring || broken(head_waits_with_ring)) && \
+	(!(m && receives_for(m) & in_ring) || broken(head_waits_with_ring)) && \
 	(!has_entry(l, at[l] + cells) || broken(head_waits_with_more)))
 
 inline choose_slot()
@@ -263,7 +265,7 @@ proctype receiver(byte lanes_seen)
 	byte taken_seen, at[SENDERS];
 	byte l, slot, m, cells;
 	short word;
-	bit must_enter;
+	bit must_enter, saw_busy;
 
 	do
 	:: post_to_slot()

@@ -20,7 +20,9 @@
  * (C) Posting to a slot. The library fills a free slot, flips its bit in
  *     slots_posted with release, clears TGW_COMMIT_SLOT_VALID with a fully
  *     ordered atomic, and calls the kernel if that showed TGW_COMMIT_BUSY or
- *     if the summary, read next, admits a match. The kernel sets BUSY and
+ *     if the summary, read next, admits a match. (If BUSY is clear and then
+ *     held_urgent is 0, that call can wait until just before the next commit,
+ *     probe or sleep, and so serve many slots.) The kernel sets BUSY and
  *     CHANGED, fences, and reads commit and then slots_posted. It tries each
  *     new slot against the messages it holds, oldest slot first, before it
  *     matches anything else. A slot is live while its bits in slots_posted and
@@ -252,6 +254,7 @@ struct tgw_slot {
  * @slots_taken: kernel: a bit per slot, flipped when the kernel takes it
  * @held_ones: kernel: the summary; bits that are 1 in some held message's key
  * @held_zeros: kernel: bits that are 0 in some held message's key
+ * @held_urgent: kernel: not 0 if some sender waits for a receive to be posted
  * @kernel_reserved: ignore
  * @lane_peer: kernel: the sender of each incoming lane, or TGW_PEER_ANY
  */
@@ -272,7 +275,8 @@ struct tgw_control {
 	__aligned_u64 slots_taken;
 	struct tgw_key held_ones;
 	struct tgw_key held_zeros;
-	__aligned_u64 kernel_reserved[8];
+	__aligned_u64 held_urgent;
+	__aligned_u64 kernel_reserved[7];
 
 	__u32 lane_peer[TGW_LANES];
 };

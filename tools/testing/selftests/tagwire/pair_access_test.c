@@ -93,6 +93,22 @@ PAIR_TEST(job_keys_must_be_equal)
 	meet(self, &options);
 }
 
+PAIR_TEST(job_key_comes_from_the_environment_by_default)
+{
+	struct tgw_options options = {};
+
+	setenv("TAGWIRE_JOB_KEY", self->leader ? "job 1" : "job 2", 1);
+	leader_is_refused(self, NULL, -EKEYREJECTED);
+	/* An explicit key wins. This one is FNV-1a's published value for "a". */
+	if (self->leader)
+		setenv("TAGWIRE_JOB_KEY", "a", 1);
+	else
+		options = (struct tgw_options){
+			.job_key = { 0x78912b704e4a8964, 0xd228cb696f1a8caf },
+		};
+	meet(self, &options);
+}
+
 PAIR_TEST(users_must_be_equal_unless_both_opt_out)
 {
 	const struct tgw_options any_user = { .flags = TGW_SETUP_ANY_USER };

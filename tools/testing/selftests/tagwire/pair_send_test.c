@@ -273,6 +273,23 @@ PAIR_TEST(flushed_messages_have_arrived)
 		require_equal(0, probe_now(self, tag));
 }
 
+PAIR_TEST(confirmed_send_has_arrived_but_needs_no_receive)
+{
+	meet(self, NULL);
+	for (int tag = 0; tag < 2; tag++) {
+		size_t length = path_lengths[tag];
+
+		if (self->leader)
+			finish_send(self,
+				    start_send(self, tag, length, TGW_CONFIRM));
+		barrier(self);
+		if (!self->leader) {
+			require_equal(0, probe_now(self, tag));
+			take(self, tag, length);
+		}
+	}
+}
+
 PAIR_TEST(long_messages_cross)
 {
 	struct op *sends[4], *recvs[ARRAY_SIZE(sends)];
