@@ -135,7 +135,7 @@ test:
 	@tools/testing/run $(if $(KERNEL),--kernel $(KERNEL)) $(if $(RAIL),--rail $(RAIL)) $(T)
 
 demo:
-	@$(if $(INPUT),INPUT=$(call quote,$(INPUT))) tools/examples/demo
+	@$(if $(value INPUT),INPUT=$(call quote,$(value INPUT))) tools/examples/demo
 
 bench:
 	@tools/bench/run
