@@ -200,7 +200,8 @@ int tgw_peer_address(struct tgw_endpoint *ep, uint32_t peer,
 /*
  * Sends. With a NULL @request a send is unsignalled: only a failure is
  * reported, by tgw_poll(), and the buffer is free after a flush. Posts return
- * -EINVAL for a bad flag or size and -EBADSLT for an unknown peer.
+ * -EINVAL for a bad flag or size and -EBADSLT for an unknown peer. Any send of
+ * up to inject_max bytes has copied them when it returns.
  */
 TGW_INLINE int tgw_post_send(struct tgw_endpoint *ep, uint32_t peer,
 			     struct tgw_tag tag, uint64_t data,
@@ -288,6 +289,13 @@ TGW_INLINE int tgw_poll(struct tgw_endpoint *ep,
 /* The same, but leaves them to be reported. */
 int tgw_peek(struct tgw_endpoint *ep, struct tgw_completion *completions,
 	     unsigned int count);
+/*
+ * The same without a copy. tgw_oldest() returns the oldest completion that has
+ * been found, or NULL, and looks for no more: a tgw_poll() of 0 does that.
+ * tgw_consume() reports that completion, which must exist, and may free it.
+ */
+TGW_INLINE const struct tgw_completion *tgw_oldest(struct tgw_endpoint *ep);
+TGW_INLINE void tgw_consume(struct tgw_endpoint *ep);
 /* The request's status, or -EINPROGRESS. A NULL request is done. */
 TGW_INLINE int tgw_test(struct tgw_endpoint *ep, struct tgw_request *request);
 /* The request's status, or -ETIMEDOUT, which no operation ends with. */

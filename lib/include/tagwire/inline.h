@@ -443,19 +443,32 @@ TGW_PRIVATE int tgw_report(struct tgw_request *request)
 	return request->completion.status;
 }
 
+TGW_INLINE const struct tgw_completion *tgw_oldest(struct tgw_endpoint *ep)
+{
+	if (tgw_list_empty(&ep->ready))
+		return NULL;
+	return &tgw_request_of(ep->ready.next)->completion;
+}
+
+TGW_INLINE void tgw_consume(struct tgw_endpoint *ep)
+{
+	struct tgw_request *request = tgw_request_of(ep->ready.next);
+
+	tgw_list_remove(&request->link);
+	request->state = TGW_REQUEST_REPORTED;
+	if (tgw_unlikely(request->owns))
+		tgw_slow_free(request);
+}
+
 TGW_INLINE int tgw_poll(struct tgw_endpoint *ep,
 			struct tgw_completion *completions, unsigned int count)
 {
-	struct tgw_request *request;
 	unsigned int taken;
 
 	tgw_progress(ep);
 	for (taken = 0; taken < count && !tgw_list_empty(&ep->ready); taken++) {
-		request = tgw_request_of(ep->ready.next);
-		completions[taken] = request->completion;
-		tgw_report(request);
-		if (tgw_unlikely(request->owns))
-			tgw_slow_free(request);
+		completions[taken] = tgw_request_of(ep->ready.next)->completion;
+		tgw_consume(ep);
 	}
 	return (int)taken;
 }

@@ -75,6 +75,23 @@ BOTH_TEST(peek_leaves_what_poll_takes_in_batches)
 	require_equal(0, tgw_peek(b->ep, done, 16));
 }
 
+BOTH_TEST(oldest_stays_until_it_is_consumed)
+{
+	struct tgw_completion done;
+	struct op *ops[3];
+
+	require(!tgw_oldest(b->ep));
+	complete_receives(a, b, ops, 3);
+	require_equal(0, tgw_poll(b->ep, NULL, 0));
+	for (int i = 0; i < 3; i++) {
+		require(tgw_oldest(b->ep) == &ops[i]->request.completion);
+		done = *tgw_oldest(b->ep);
+		tgw_consume(b->ep);
+		check_batch(&done, ops + i, 1);
+	}
+	require(!tgw_oldest(b->ep));
+}
+
 BOTH_TEST(waiting_on_one_request_loses_no_other)
 {
 	struct tgw_completion done[8];
