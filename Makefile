@@ -68,7 +68,7 @@ endef
 
 all: user module
 
-include $(wildcard lib/build.mk tools/*/build.mk tools/testing/selftests/*/build.mk)
+include $(wildcard lib/build.mk lib/*/build.mk tools/*/build.mk tools/testing/selftests/*/build.mk)
 
 user: library $(addprefix $(O)/,$(PROGRAMS))
 selftests: $(addprefix $(O)/,$(SELFTESTS))

@@ -7,6 +7,8 @@ INCLUDEDIR ?= $(PREFIX)/include
 # udev and modprobe do not look under PREFIX.
 UDEVDIR ?= /etc/udev/rules.d
 MODDIR ?= /lib/modules/$(KRELEASE)/extra
+# Nor does libfabric.
+FABRICDIR ?= $(or $(shell $(PKG_CONFIG) --variable=libdir libfabric 2>/dev/null),$(LIBDIR))/libfabric
 
 # These are linked a second time, without the build tree's rpath. "make" does
 # that, so that "sudo make install" leaves no files of root's in the tree.
@@ -17,6 +19,7 @@ INSTALLED := $(addprefix $(BINDIR)/,$(notdir $(INSTALL_PROGRAMS))) \
 	$(addprefix $(LIBDIR)/,$(LIB_SONAME) libtagwire.so libtagwire.a pkgconfig/tagwire.pc) \
 	$(LIB_HEADERS:lib/include/%=$(INCLUDEDIR)/%) \
 	$(UAPI_HEADERS:include/uapi/%=$(INCLUDEDIR)/%) \
+	$(FABRICDIR)/$(notdir $(FABRIC_PROVIDER)) \
 	$(UDEVDIR)/60-tagwire.rules $(MODDIR)/tagwire.ko
 
 # With DESTDIR this is the package's job. udev may not be running.
@@ -27,7 +30,7 @@ ldconfig
 endef
 
 .PHONY: install uninstall
-install: library module $(INSTALL_PROGRAMS)
+install: library provider module $(INSTALL_PROGRAMS)
 	install -D -t $(DESTDIR)$(BINDIR) $(INSTALL_PROGRAMS)
 	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(O)/lib/$(LIB_SONAME) $(O)/lib/libtagwire.a
 	ln -sf $(LIB_SONAME) $(DESTDIR)$(LIBDIR)/libtagwire.so
@@ -37,6 +40,7 @@ install: library module $(INSTALL_PROGRAMS)
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|' \
 		-e 's|@INCLUDEDIR@|$(INCLUDEDIR)|; s|@VERSION@|$(VERSION)|' lib/tagwire.pc.in | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(LIBDIR)/pkgconfig/tagwire.pc
+	$(if $(HAVE_FABRIC),install -D -m 644 -t $(DESTDIR)$(FABRICDIR) $(FABRIC_PROVIDER))
 	install -D -m 644 -t $(DESTDIR)$(UDEVDIR) tools/packaging/60-tagwire.rules
 	install -D -m 644 -t $(DESTDIR)$(MODDIR) $(MODULE_DIR)/tagwire.ko
 	$(if $(DESTDIR),,$(refresh_system))

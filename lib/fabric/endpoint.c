@@ -1,0 +1,348 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Endpoints: opening, binding, options and closing.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "op.h"
+
+#define DEFAULT_MIN_MULTI_RECV 64
+
+int endpoint_refusal(const struct endpoint *ep)
+{
+	return ep->enabled ? -FI_ENOCQ : -FI_EOPBADSTATE;
+}
+
+static void settle(struct direction *direction, bool enabled)
+{
+	direction->ready = enabled && direction->cq;
+	direction->default_cq = success_cq(direction, direction->op_flags);
+	direction->default_flags = native_level(direction->op_flags);
+}
+
+/* Stores the endpoint's queues, each once, and returns how many it has. */
+static size_t list_queues(const struct endpoint *ep, struct cq *queues[2])
+{
+	size_t count = 0;
+
+	if (ep->tx.cq)
+		queues[count++] = ep->tx.cq;
+	if (ep->rx.cq && ep->rx.cq != ep->tx.cq)
+		queues[count++] = ep->rx.cq;
+	return count;
+}
+
+static void set_enabled(struct endpoint *ep, bool enabled)
+{
+	struct cq *queues[2];
+	size_t i;
+
+	ep->enabled = enabled;
+	if (enabled)
+		LIST_INSERT_HEAD(&ep->domain->enabled, ep, link);
+	else
+		LIST_REMOVE(ep, link);
+	settle(&ep->tx, enabled);
+	settle(&ep->rx, enabled);
+	for (i = list_queues(ep, queues); i--;) {
+		cq_relist(queues[i]);
+		/* Whoever sleeps there has not armed this endpoint. */
+		if (enabled && queues[i]->armed)
+			cq_wake(queues[i]);
+	}
+}
+
+static int enable(struct endpoint *ep)
+{
+	int err;
+
+	if (ep->enabled)
+		return 0;
+	if (!ep->av)
+		return -FI_ENOAV;
+	if (!ep->tx.cq && !ep->rx.cq)
+		return -FI_ENOCQ;
+	err = av_introduce(ep);
+	if (!err)
+		set_enabled(ep, true);
+	return err;
+}
+
+static void bind_direction(struct direction *direction, struct cq *cq,
+			   uint64_t flags)
+{
+	direction->cq = cq;
+	direction->selective = flags & FI_SELECTIVE_COMPLETION;
+}
+
+static int bind_cq(struct endpoint *ep, struct cq *cq, uint64_t flags)
+{
+	int err;
+
+	if (flags & ~(FI_TRANSMIT | FI_RECV | FI_SELECTIVE_COMPLETION) ||
+	    !(flags & (FI_TRANSMIT | FI_RECV)))
+		return -FI_EBADFLAGS;
+	if (cq->domain != ep->domain)
+		return -FI_EDOMAIN;
+	if ((flags & FI_TRANSMIT && ep->tx.cq) ||
+	    (flags & FI_RECV && ep->rx.cq))
+		return -FI_EINVAL;
+	if (!reports_to(ep, cq)) {
+		err = cq_watch(cq, ep);
+		if (err)
+			return err;
+		hold(&cq->users);
+	}
+	if (flags & FI_TRANSMIT)
+		bind_direction(&ep->tx, cq, flags);
+	if (flags & FI_RECV)
+		bind_direction(&ep->rx, cq, flags);
+	return 0;
+}
+
+static int bind_av(struct endpoint *ep, struct av *av)
+{
+	if (av->domain != ep->domain)
+		return -FI_EDOMAIN;
+	if (ep->av)
+		return -FI_EINVAL;
+	ep->av = av;
+	hold(&av->users);
+	return 0;
+}
+
+static int endpoint_bind(struct fid *fid, struct fid *other, uint64_t flags)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+
+	if (ep->enabled)
+		return -FI_EOPBADSTATE;
+	switch (other->fclass) {
+	case FI_CLASS_CQ:
+		return bind_cq(ep, object_of(other, cq), flags);
+	case FI_CLASS_AV:
+		return bind_av(ep, object_of(other, av));
+	case FI_CLASS_EQ:
+		/* It will get no events. */
+		return 0;
+	default:
+		return -FI_EINVAL;
+	}
+}
+
+/* *@flags names one direction, and for FI_SETOPSFLAG its new defaults. */
+static int control_op_flags(struct endpoint *ep, int command, uint64_t *flags)
+{
+	uint64_t which = *flags & (FI_TRANSMIT | FI_RECV);
+	struct direction *direction = which == FI_RECV ? &ep->rx : &ep->tx;
+	uint64_t allowed = which == FI_RECV ? RX_OP_FLAGS : TX_OP_FLAGS;
+
+	if (which != FI_TRANSMIT && which != FI_RECV)
+		return -FI_EINVAL;
+	if (command == FI_GETOPSFLAG) {
+		*flags = direction->op_flags;
+		return 0;
+	}
+	if (*flags & ~(which | allowed))
+		return -FI_EBADFLAGS;
+	direction->op_flags = *flags & allowed;
+	settle(direction, ep->enabled);
+	return 0;
+}
+
+static int endpoint_control(struct fid *fid, int command, void *argument)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	int err = -FI_ENOSYS;
+
+	domain_lock(ep->domain);
+	if (command == FI_ENABLE)
+		err = enable(ep);
+	else if (command == FI_GETOPSFLAG || command == FI_SETOPSFLAG)
+		err = control_op_flags(ep, command, argument);
+	domain_unlock(ep->domain);
+	return err;
+}
+
+static int endpoint_getopt(struct fid *fid, int level, int name, void *value,
+			   size_t *size)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	size_t room = *size;
+
+	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+		return -FI_ENOPROTOOPT;
+	*size = sizeof(ep->min_multi_recv);
+	if (room < *size)
+		return -FI_ETOOSMALL;
+	memcpy(value, &ep->min_multi_recv, *size);
+	return 0;
+}
+
+static int endpoint_setopt(struct fid *fid, int level, int name,
+			   const void *value, size_t size)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+
+	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+		return -FI_ENOPROTOOPT;
+	if (size != sizeof(ep->min_multi_recv))
+		return -FI_EINVAL;
+	memcpy(&ep->min_multi_recv, value, size);
+	return 0;
+}
+
+static int endpoint_getname(struct fid *fid, void *name, size_t *size)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	struct tgw_address address;
+	int err;
+
+	domain_lock(ep->domain);
+	err = tgw_address(ep->native, &address);
+	domain_unlock(ep->domain);
+	if (err)
+		return err;
+	return copy_address(name, size, &address) ? 0 : -FI_ETOOSMALL;
+}
+
+/* What has finished stays in the queues. Accepted sends still go out. */
+static int endpoint_close(struct fid *fid)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	struct cq *queues[2];
+	bool ours;
+	size_t i;
+
+	domain_lock(ep->domain);
+	/* A forked child shares the epoll sets, and lacks the rings. */
+	ours = !tgw_shutdown(ep->native);
+	if (ep->enabled)
+		set_enabled(ep, false);
+	if (ours)
+		endpoint_drain(ep);
+	domain_unlock(ep->domain);
+
+	for (i = list_queues(ep, queues); i--;) {
+		if (ours)
+			cq_unwatch(queues[i], ep);
+		release(&queues[i]->users);
+	}
+	if (ep->av)
+		release(&ep->av->users);
+	release(&ep->domain->users);
+	tgw_close(ep->native);
+	free(ep->peers);
+	free(ep->sources);
+	free(ep);
+	return 0;
+}
+
+static struct fi_ops endpoint_fid_ops =
+	FID_OPS(endpoint_close, endpoint_bind, endpoint_control);
+
+static struct fi_ops_ep endpoint_ops = {
+	.size = sizeof(endpoint_ops),
+	.cancel = recv_cancel,
+	.getopt = endpoint_getopt,
+	.setopt = endpoint_setopt,
+	.tx_ctx = UNSUPPORTED,
+	.rx_ctx = UNSUPPORTED,
+	.rx_size_left = UNSUPPORTED,
+	.tx_size_left = UNSUPPORTED,
+};
+
+static struct fi_ops_cm cm_ops = {
+	.size = sizeof(cm_ops),
+	.setname = UNSUPPORTED,
+	.getname = endpoint_getname,
+	.getpeer = UNSUPPORTED,
+	.connect = UNSUPPORTED,
+	.listen = UNSUPPORTED,
+	.accept = UNSUPPORTED,
+	.reject = UNSUPPORTED,
+	.shutdown = UNSUPPORTED,
+	.join = UNSUPPORTED,
+};
+
+static struct fi_ops_msg msg_ops = {
+	.size = sizeof(msg_ops),
+	.recv = msg_recv,
+	.recvv = msg_recvv,
+	.recvmsg = msg_recvmsg,
+	.send = msg_send,
+	.sendv = msg_sendv,
+	.sendmsg = msg_sendmsg,
+	.inject = msg_inject,
+	.senddata = msg_senddata,
+	.injectdata = msg_injectdata,
+};
+
+static struct fi_ops_tagged tagged_ops = {
+	.size = sizeof(tagged_ops),
+	.recv = tagged_recv,
+	.recvv = tagged_recvv,
+	.recvmsg = tagged_recvmsg,
+	.send = tagged_send,
+	.sendv = tagged_sendv,
+	.sendmsg = tagged_sendmsg,
+	.inject = tagged_inject,
+	.senddata = tagged_senddata,
+	.injectdata = tagged_injectdata,
+};
+
+/* With no auth key here or in the domain, the library uses its default. */
+static int open_native(struct endpoint *ep, const struct fi_ep_attr *attr)
+{
+	struct tgw_options options = { .size = sizeof(options) };
+	struct tgw_limits limits = { .size = sizeof(limits) };
+	int err;
+
+	memcpy(options.job_key, ep->domain->job_key, sizeof(options.job_key));
+	if (attr && attr->auth_key_size)
+		tgw_job_key(attr->auth_key, attr->auth_key_size,
+			    options.job_key);
+	err = tgw_open(&options, &ep->native);
+	if (err) {
+		FI_WARN(&provider, FI_LOG_EP_CTRL, "%s\n", tgw_strerror(err));
+		return err;
+	}
+	tgw_limits(ep->native, &limits);
+	ep->inject_max = limits.inject_max;
+	return 0;
+}
+
+int endpoint_open(struct fid_domain *domain, struct fi_info *info,
+		  struct fid_ep **result, void *context)
+{
+	struct endpoint *ep;
+	int err;
+
+	if (!info_fits(info))
+		return -FI_EINVAL;
+	ep = calloc(1, sizeof(*ep));
+	if (!ep)
+		return -FI_ENOMEM;
+	ep->domain = object_of(domain, domain);
+	err = open_native(ep, info->ep_attr);
+	if (err) {
+		free(ep);
+		return err;
+	}
+	ep->fid = (struct fid_ep){
+		.fid = { FI_CLASS_EP, context, &endpoint_fid_ops },
+		.ops = &endpoint_ops,
+		.cm = &cm_ops,
+		.msg = &msg_ops,
+		.tagged = &tagged_ops,
+	};
+	ep->caps = info->caps;
+	ep->tx.op_flags = info->tx_attr ? info->tx_attr->op_flags : 0;
+	ep->rx.op_flags = info->rx_attr ? info->rx_attr->op_flags : 0;
+	ep->min_multi_recv = DEFAULT_MIN_MULTI_RECV;
+	TAILQ_INIT(&ep->receives);
+	hold(&ep->domain->users);
+	*result = &ep->fid;
+	return 0;
+}

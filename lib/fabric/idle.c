@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+/*
+ * MPI waits by reading an empty queue in a loop, while the rank or the kernel
+ * thread that it waits for may need this CPU. So such reads yield: soon if that
+ * has been giving the CPU away, and otherwise too rarely to cost any latency.
+ */
+#include <sys/resource.h>
+
+#include "provider.h"
+
+/* In empty reads. A loop that reads until it is empty makes one in any case. */
+#define PERIOD_MIN 4
+#define PERIOD_MAX 1024
+#define PERIOD_GROWTH 4
+#define YIELDS_PER_REVIEW 8
+
+/* How often the thread has lost its CPU while it could still run. */
+static long count_switches(void)
+{
+	struct rusage usage = {};
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nivcsw;
+}
+
+void idler_init(struct idler *idler)
+{
+	*idler = (struct idler){
+		.reads_left = PERIOD_MAX,
+		.period = PERIOD_MAX,
+		.switches = count_switches(),
+	};
+}
+
+static void review(struct idler *idler)
+{
+	long switches = count_switches();
+
+	/* The scheduler may turn a yield down even though others wait. */
+	if (switches - idler->switches >= YIELDS_PER_REVIEW / 4)
+		idler->period = PERIOD_MIN;
+	else if (idler->period < PERIOD_MAX)
+		idler->period *= PERIOD_GROWTH;
+	idler->switches = switches;
+}
+
+void idler_restart(struct idler *idler)
+{
+	if (++idler->yields % YIELDS_PER_REVIEW == 0)
+		review(idler);
+	idler->reads_left = idler->period;
+}

@@ -1,0 +1,311 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The objects of the libfabric provider. Each starts with its libfabric face.
+ *
+ * One lock guards a domain and all that is opened from it. No thread sleeps or
+ * yields with it. Under FI_THREAD_DOMAIN there is none.
+ */
+#ifndef FABRIC_PROVIDER_H
+#define FABRIC_PROVIDER_H
+
+#include <pthread.h>
+#include <rdma/fabric.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_tagged.h>
+#include <rdma/providers/fi_log.h>
+#include <stdbool.h>
+#include <sys/queue.h>
+#include <tagwire.h>
+
+#define PROVIDER_NAME "tagwire"
+
+#define COMPLETION_LEVELS                                                   \
+	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | \
+	 FI_MATCH_COMPLETE)
+/* What can be an endpoint's default. */
+#define TX_OP_FLAGS (FI_COMPLETION | FI_INJECT | COMPLETION_LEVELS)
+#define RX_OP_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
+
+/* A peer number that the library refuses. */
+#define NO_PEER UINT32_MAX
+
+/* For the paths of a short message, on which a call is a measurable cost. */
+#define HOT static inline __attribute__((always_inline))
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+#define object_of(face, type) ((struct type *)(face))
+
+/* Fills a slot of any table whose functions return an integer. */
+#define UNSUPPORTED ((void *)unsupported)
+#define FID_OPS(close_fid, bind_fid, control_fid)                    \
+	{                                                            \
+		.size = sizeof(struct fi_ops), .close = (close_fid), \
+		.bind = (bind_fid), .control = (control_fid),        \
+		.ops_open = UNSUPPORTED,                             \
+	}
+
+struct fabric {
+	struct fid_fabric fid;
+	unsigned int users; /* atomic */
+};
+
+/*
+ * An operation, from its post until the program has read its outcome. It is on
+ * its domain's free list, its endpoint's receives, a queue's backlog, or none.
+ */
+struct op {
+	struct tgw_request request;
+
+	TAILQ_ENTRY(op) link;
+	struct op *next_free;
+	/* Where success is reported, or NULL. A failure always is. */
+	struct cq *cq;
+	/* A post sets op_context and flags, and buf with FI_MULTI_RECV. */
+	struct fi_cq_err_entry entry;
+	fi_addr_t source;
+};
+
+TAILQ_HEAD(op_list, op);
+
+struct domain {
+	struct fid_domain fid;
+	struct op *free_ops;
+	bool threaded;
+	pthread_mutex_t lock;
+	struct op_block *blocks;
+	struct fabric *fabric;
+	unsigned int users; /* atomic */
+	enum fi_av_type av_type;
+	uint64_t job_key[2];
+
+	LIST_HEAD(, endpoint) enabled;
+};
+
+struct av_slot {
+	struct tgw_address address;
+	bool used;
+};
+
+/* With either type of vector, an fi_addr_t is an index into @slots. */
+struct av {
+	struct fid_av fid;
+	struct domain *domain;
+	unsigned int users;
+	struct av_slot *slots;
+	size_t size;
+	size_t first_free; /* no slot below it is */
+};
+
+/* When a thread that finds a queue empty gives up its CPU. */
+struct idler {
+	unsigned int reads_left;
+	unsigned int period;
+	unsigned int yields;
+	long switches;
+};
+
+/* It has no size: its entries wait in the library, or else in @backlog. */
+struct cq {
+	struct fid_cq fid;
+	struct domain *domain;
+	struct endpoint *only; /* if exactly one enabled endpoint reports here */
+	struct op_list backlog;
+	struct idler idler;
+	enum fi_cq_format format;
+	unsigned int users;
+	bool armed; /* the next entry must make @event_fd readable */
+	bool signalled; /* atomic */
+	int event_fd;
+	int wait_fd; /* an epoll set of that and the endpoints, or -1 */
+};
+
+/* The sending or the receiving half of an endpoint. */
+struct direction {
+	bool ready;
+	bool selective;
+	struct cq *cq;
+	uint64_t op_flags;
+	/* What @op_flags come to, for the calls that take no flags. */
+	struct cq *default_cq;
+	unsigned int default_flags;
+};
+
+struct endpoint {
+	struct fid_ep fid;
+	struct tgw_endpoint *native;
+	struct domain *domain;
+	struct direction tx;
+	struct direction rx;
+	uint64_t caps;
+	struct op_list receives; /* unfinished, oldest first */
+	struct av *av;
+	uint32_t *peers; /* by fi_addr_t */
+	size_t peer_count;
+	fi_addr_t *sources; /* by peer */
+	size_t source_count;
+	size_t min_multi_recv;
+	size_t inject_max;
+	bool enabled;
+
+	LIST_ENTRY(endpoint) link;
+};
+
+#define for_each_enabled(ep, domain) LIST_FOREACH(ep, &(domain)->enabled, link)
+
+/* provider.c */
+extern struct fi_provider provider;
+long unsupported(void);
+/* A negative errno of the library's, as libfabric has it. */
+int fabric_error(int err);
+const char *describe_error(int prov_errno, char *buffer, size_t size);
+
+/* info.c */
+int get_info(uint32_t version, const char *node, const char *service,
+	     uint64_t flags, const struct fi_info *hints,
+	     struct fi_info **result);
+/* Whether an object can be opened with these attributes. */
+bool info_fits(const struct fi_info *info);
+
+/* domain.c */
+int domain_open(struct fid_fabric *fabric, struct fi_info *info,
+		struct fid_domain **result, void *context);
+/* Adds to the free list, or returns false. */
+bool domain_grow(struct domain *domain);
+
+/* mr.c */
+extern struct fi_ops_mr mr_ops;
+
+/* eq.c */
+int eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
+	    struct fid_eq **result, void *context);
+int eq_trywait(struct fid *fid);
+
+/* av.c */
+int av_open(struct fid_domain *domain, struct fi_av_attr *attr,
+	    struct fid_av **result, void *context);
+/* Makes a peer of every address in the endpoint's vector. */
+int av_introduce(struct endpoint *ep);
+/* Copies what fits, sets *@size to the whole, and returns whether all did. */
+bool copy_address(void *to, size_t *size, const struct tgw_address *address);
+
+/* cq.c */
+int cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
+	    struct fid_cq **result, void *context);
+/* Call it whenever the domain's list of enabled endpoints has changed. */
+void cq_relist(struct cq *cq);
+
+/* complete.c */
+void cq_append(struct cq *cq, struct op *op);
+/* Moves the library's oldest completion to a backlog; false without memory. */
+bool endpoint_file(struct endpoint *ep, const struct tgw_completion *done);
+/* Does so with all of them. */
+bool endpoint_drain(struct endpoint *ep);
+/* And with those of every endpoint that reports to @cq. */
+bool cq_collect(struct cq *cq);
+/* Returns whether the free list has an operation again. */
+bool endpoint_refill(struct endpoint *ep);
+
+/* wait.c */
+bool wait_object_fits(enum fi_wait_obj object);
+int wait_control(int fd, int command, void *argument);
+uint64_t deadline_after(int milliseconds);
+/* Returns false once @deadline has passed or a signal has come. */
+bool sleep_on(int fd, uint64_t deadline);
+int cq_wait_open(struct cq *cq, enum fi_wait_obj object);
+void cq_wait_close(struct cq *cq);
+int cq_watch(struct cq *cq, struct endpoint *ep);
+void cq_unwatch(struct cq *cq, struct endpoint *ep);
+void cq_wake(struct cq *cq);
+int cq_trywait(struct cq *cq);
+int cq_signal(struct fid_cq *fid);
+ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
+		     fi_addr_t *sources, const void *condition, int timeout);
+
+/* idle.c */
+void idler_init(struct idler *idler);
+/* The reads have run out. The caller yields next, without the lock. */
+void idler_restart(struct idler *idler);
+
+/* endpoint.c */
+int endpoint_open(struct fid_domain *domain, struct fi_info *info,
+		  struct fid_ep **result, void *context);
+/* Why a direction is not ready. */
+int endpoint_refusal(const struct endpoint *ep);
+
+/* send.c */
+ssize_t msg_send(struct fid_ep *fid, const void *buffer, size_t length,
+		 void *desc, fi_addr_t to, void *context);
+ssize_t msg_sendv(struct fid_ep *fid, const struct iovec *iov, void **desc,
+		  size_t count, fi_addr_t to, void *context);
+ssize_t msg_sendmsg(struct fid_ep *fid, const struct fi_msg *msg,
+		    uint64_t flags);
+ssize_t msg_senddata(struct fid_ep *fid, const void *buffer, size_t length,
+		     void *desc, uint64_t data, fi_addr_t to, void *context);
+ssize_t msg_inject(struct fid_ep *fid, const void *buffer, size_t length,
+		   fi_addr_t to);
+ssize_t msg_injectdata(struct fid_ep *fid, const void *buffer, size_t length,
+		       uint64_t data, fi_addr_t to);
+ssize_t tagged_send(struct fid_ep *fid, const void *buffer, size_t length,
+		    void *desc, fi_addr_t to, uint64_t tag, void *context);
+ssize_t tagged_sendv(struct fid_ep *fid, const struct iovec *iov, void **desc,
+		     size_t count, fi_addr_t to, uint64_t tag, void *context);
+ssize_t tagged_sendmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg,
+		       uint64_t flags);
+ssize_t tagged_senddata(struct fid_ep *fid, const void *buffer, size_t length,
+			void *desc, uint64_t data, fi_addr_t to, uint64_t tag,
+			void *context);
+ssize_t tagged_inject(struct fid_ep *fid, const void *buffer, size_t length,
+		      fi_addr_t to, uint64_t tag);
+ssize_t tagged_injectdata(struct fid_ep *fid, const void *buffer, size_t length,
+			  uint64_t data, fi_addr_t to, uint64_t tag);
+
+/* recv.c */
+ssize_t msg_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
+		 fi_addr_t from, void *context);
+ssize_t msg_recvv(struct fid_ep *fid, const struct iovec *iov, void **desc,
+		  size_t count, fi_addr_t from, void *context);
+ssize_t msg_recvmsg(struct fid_ep *fid, const struct fi_msg *msg,
+		    uint64_t flags);
+ssize_t tagged_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
+		    fi_addr_t from, uint64_t tag, uint64_t ignore,
+		    void *context);
+ssize_t tagged_recvv(struct fid_ep *fid, const struct iovec *iov, void **desc,
+		     size_t count, fi_addr_t from, uint64_t tag,
+		     uint64_t ignore, void *context);
+ssize_t tagged_recvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg,
+		       uint64_t flags);
+ssize_t recv_cancel(struct fid *fid, void *context);
+
+static inline void hold(unsigned int *users)
+{
+	__atomic_fetch_add(users, 1, __ATOMIC_RELAXED);
+}
+
+/* Pairs with in_use(), after which the object is freed. */
+static inline void release(unsigned int *users)
+{
+	__atomic_fetch_sub(users, 1, __ATOMIC_RELEASE);
+}
+
+static inline bool in_use(const unsigned int *users)
+{
+	return __atomic_load_n(users, __ATOMIC_ACQUIRE);
+}
+
+HOT void domain_lock(struct domain *domain)
+{
+	if (unlikely(domain->threaded))
+		pthread_mutex_lock(&domain->lock);
+}
+
+HOT void domain_unlock(struct domain *domain)
+{
+	if (unlikely(domain->threaded))
+		pthread_mutex_unlock(&domain->lock);
+}
+
+static inline bool reports_to(const struct endpoint *ep, const struct cq *cq)
+{
+	return ep->tx.cq == cq || ep->rx.cq == cq;
+}
+
+#endif /* FABRIC_PROVIDER_H */

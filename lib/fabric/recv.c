@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Receives, peeks and cancelling. A kind is FI_MSG or FI_TAGGED.
+ */
+#include <string.h>
+
+#include "op.h"
+
+/* Programs pass completion levels to receives too, where they mean nothing. */
+#define RECV_FLAGS (FI_COMPLETION | FI_MORE | COMPLETION_LEVELS)
+#define MSG_RECV_FLAGS (RECV_FLAGS | FI_MULTI_RECV)
+#define TAGGED_RECV_FLAGS (RECV_FLAGS | FI_PEEK | FI_CLAIM | FI_DISCARD)
+
+/* What the program's struct fi_context holds from a peek to its FI_CLAIM. */
+struct claim {
+	uint64_t handle;
+};
+
+_Static_assert(sizeof(struct claim) <= sizeof(struct fi_context),
+	       "a claim has to fit in a context");
+
+HOT uint32_t sender_of(const struct endpoint *ep, fi_addr_t from)
+{
+	if (from == FI_ADDR_UNSPEC || !(ep->caps & FI_DIRECTED_RECV))
+		return TGW_PEER_ANY;
+	return peer_of(ep, from);
+}
+
+HOT int posted(struct endpoint *ep, struct op *op, int err)
+{
+	if (unlikely(err))
+		return op_abandon(ep, op, err);
+	TAILQ_INSERT_TAIL(&ep->receives, op, link);
+	return 0;
+}
+
+HOT int post_buffer(struct endpoint *ep, uint64_t kind, void *buffer,
+		    size_t length, fi_addr_t from, uint64_t tag,
+		    uint64_t ignore, void *context)
+{
+	struct op *op;
+
+	if (unlikely(!ep->rx.ready))
+		return endpoint_refusal(ep);
+	op = op_start(ep, ep->rx.default_cq, kind | FI_RECV, context);
+	if (unlikely(!op))
+		return -FI_ENOMEM;
+	return posted(ep, op,
+		      tgw_post_recv(ep->native, sender_of(ep, from),
+				    tgw_tag64(tag), tgw_mask64(~ignore), buffer,
+				    length, native_kind(kind), &op->request,
+				    op));
+}
+
+HOT ssize_t recv_buffer(struct fid_ep *fid, uint64_t kind, void *buffer,
+			size_t length, fi_addr_t from, uint64_t tag,
+			uint64_t ignore, void *context)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	int err;
+
+	domain_lock(ep->domain);
+	err = post_buffer(ep, kind, buffer, length, from, tag, ignore, context);
+	domain_unlock(ep->domain);
+	return err;
+}
+
+static int post_matching(struct endpoint *ep, struct op *op, uint64_t kind,
+			 const struct fi_msg_tagged *msg, uint64_t flags)
+{
+	unsigned int native_flags = native_kind(kind) | native_more(flags);
+	struct iovec first = msg->iov_count ? *msg->msg_iov : (struct iovec){};
+	struct tgw_tag mask = tgw_mask64(~msg->ignore);
+	struct tgw_tag tag = tgw_tag64(msg->tag);
+	uint32_t peer = sender_of(ep, msg->addr);
+
+	if (flags & FI_MULTI_RECV) {
+		if (msg->iov_count != 1)
+			return -EINVAL;
+		op->entry.flags |= FI_MULTI_RECV;
+		op->entry.buf = first.iov_base;
+		return tgw_post_recv_multi(ep->native, peer, tag, mask,
+					   first.iov_base, first.iov_len,
+					   ep->min_multi_recv, native_flags,
+					   &op->request, op);
+	}
+	if (msg->iov_count > 1)
+		return tgw_post_recvv(ep->native, peer, tag, mask, msg->msg_iov,
+				      msg->iov_count, native_flags,
+				      &op->request, op);
+	return tgw_post_recv(ep->native, peer, tag, mask, first.iov_base,
+			     first.iov_len, native_flags, &op->request, op);
+}
+
+static uint64_t claim_in(const void *context)
+{
+	struct claim claim;
+
+	memcpy(&claim, context, sizeof(claim));
+	return claim.handle;
+}
+
+/* Completes @op, which the library never saw, with @status or @message. */
+static void answer(struct endpoint *ep, struct op *op, int status,
+		   const struct tgw_message *message)
+{
+	op->entry = (struct fi_cq_err_entry){
+		.op_context = op->entry.op_context,
+		.flags = op->entry.flags | data_flag(message->flags),
+		.len = message->length,
+		.data = message->data,
+		.tag = message->tag.low,
+		.err = -status,
+		.prov_errno = -status,
+	};
+	op->source = source_of(ep, message->peer);
+	if (op->cq || status)
+		cq_append(ep->rx.cq, op);
+	else
+		op_free(ep->domain, op);
+}
+
+/* A miss is an entry. A dead source fails the call, so that a loop ends. */
+static int peek(struct endpoint *ep, struct op *op,
+		const struct fi_msg_tagged *msg, uint64_t flags)
+{
+	struct tgw_message message = { .tag = tgw_tag64(msg->tag),
+				       .peer = NO_PEER };
+	int err;
+
+	err = tgw_probe(ep->native, sender_of(ep, msg->addr), message.tag,
+			tgw_mask64(~msg->ignore),
+			flags & (FI_CLAIM | FI_DISCARD) ? TGW_CLAIM : 0, 0,
+			&message);
+	if (!err && flags & FI_DISCARD)
+		err = tgw_discard(ep->native, message.claim);
+	else if (!err && flags & FI_CLAIM)
+		memcpy(msg->context, &(struct claim){ message.claim },
+		       sizeof(struct claim));
+	if (err && err != -ENOMSG)
+		return op_abandon(ep, op, err);
+	/* The entry is all that a peek is for, so it is never left out. */
+	op->cq = ep->rx.cq;
+	answer(ep, op, err, &message);
+	return 0;
+}
+
+static int discard(struct endpoint *ep, struct op *op,
+		   const struct fi_msg_tagged *msg)
+{
+	const struct tgw_message message = { .tag = tgw_tag64(msg->tag),
+					     .peer = NO_PEER };
+
+	answer(ep, op, tgw_discard(ep->native, claim_in(msg->context)),
+	       &message);
+	return 0;
+}
+
+static int post_vector(struct endpoint *ep, uint64_t kind,
+		       const struct fi_msg_tagged *msg, uint64_t flags)
+{
+	struct op *op = op_start(ep, success_cq(&ep->rx, flags), kind | FI_RECV,
+				 msg->context);
+	int err;
+
+	if (!op)
+		return -FI_ENOMEM;
+	if (flags & FI_PEEK)
+		return peek(ep, op, msg, flags);
+	if (flags & FI_DISCARD)
+		return discard(ep, op, msg);
+	if (flags & FI_CLAIM)
+		err = tgw_post_claimedv(ep->native, claim_in(msg->context),
+					msg->msg_iov, msg->iov_count,
+					&op->request, op);
+	else
+		err = post_matching(ep, op, kind, msg, flags);
+	return posted(ep, op, err);
+}
+
+static ssize_t recv_vector(struct fid_ep *fid, uint64_t kind,
+			   const struct fi_msg_tagged *msg, uint64_t flags)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	int err;
+
+	if (!ep->rx.ready)
+		return endpoint_refusal(ep);
+	if (flags & ~(kind == FI_MSG ? MSG_RECV_FLAGS : TAGGED_RECV_FLAGS) ||
+	    (flags & (FI_PEEK | FI_CLAIM | FI_DISCARD)) == FI_DISCARD)
+		return -FI_EBADFLAGS;
+	if ((flags & FI_CLAIM && !msg->context) ||
+	    (!(flags & (FI_PEEK | FI_DISCARD)) && msg->iov_count &&
+	     !msg->msg_iov))
+		return -FI_EINVAL;
+	domain_lock(ep->domain);
+	err = post_vector(ep, kind, msg, flags);
+	domain_unlock(ep->domain);
+	return err;
+}
+
+ssize_t msg_recvmsg(struct fid_ep *fid, const struct fi_msg *msg,
+		    uint64_t flags)
+{
+	const struct fi_msg_tagged general = as_tagged(msg);
+
+	return recv_vector(fid, FI_MSG, &general, flags);
+}
+
+ssize_t msg_recvv(struct fid_ep *fid, const struct iovec *iov, void **desc,
+		  size_t count, fi_addr_t from, void *context)
+{
+	const struct fi_msg msg = { iov, desc, count, from, context, 0 };
+
+	return msg_recvmsg(fid, &msg, object_of(fid, endpoint)->rx.op_flags);
+}
+
+ssize_t msg_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
+		 fi_addr_t from, void *context)
+{
+	if (object_of(fid, endpoint)->rx.op_flags & FI_MULTI_RECV)
+		return msg_recvv(fid, &(struct iovec){ buffer, length }, NULL,
+				 1, from, context);
+	return recv_buffer(fid, FI_MSG, buffer, length, from, 0, 0, context);
+}
+
+ssize_t tagged_recvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg,
+		       uint64_t flags)
+{
+	return recv_vector(fid, FI_TAGGED, msg, flags);
+}
+
+ssize_t tagged_recvv(struct fid_ep *fid, const struct iovec *iov, void **desc,
+		     size_t count, fi_addr_t from, uint64_t tag,
+		     uint64_t ignore, void *context)
+{
+	const struct fi_msg_tagged msg = { iov, desc,	count,	 from,
+					   tag, ignore, context, 0 };
+	uint64_t flags = object_of(fid, endpoint)->rx.op_flags;
+
+	return tagged_recvmsg(fid, &msg, flags & ~FI_MULTI_RECV);
+}
+
+ssize_t tagged_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
+		    fi_addr_t from, uint64_t tag, uint64_t ignore,
+		    void *context)
+{
+	return recv_buffer(fid, FI_TAGGED, buffer, length, from, tag, ignore,
+			   context);
+}
+
+/* Cancels the oldest such receive that can be. Finding none is no error. */
+ssize_t recv_cancel(struct fid *fid, void *context)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	int err = -EALREADY;
+	struct op *op;
+
+	domain_lock(ep->domain);
+	for (op = TAILQ_FIRST(&ep->receives); op && err == -EALREADY;
+	     op = TAILQ_NEXT(op, link))
+		if (op->entry.op_context == context)
+			err = tgw_cancel(ep->native, &op->request);
+	domain_unlock(ep->domain);
+	return err == -EALREADY ? 0 : err;
+}

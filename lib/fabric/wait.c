@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Sleeping on a queue. An endpoint's descriptor tells of what the module
+ * completes. The queue's eventfd tells of the rest: sends through a lane, peeks,
+ * and entries that a reader of the endpoint's other queue has come across.
+ */
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "provider.h"
+
+#define NS_PER_MS 1000000ULL
+#define NS_PER_S 1000000000ULL
+/* A blocking read first spins for about as long as a wake-up would take. */
+#define SPIN_NS 50000
+
+bool wait_object_fits(enum fi_wait_obj object)
+{
+	return object == FI_WAIT_NONE || object == FI_WAIT_UNSPEC ||
+	       object == FI_WAIT_FD || object == FI_WAIT_YIELD;
+}
+
+int wait_control(int fd, int command, void *argument)
+{
+	switch (command) {
+	case FI_GETWAIT:
+		if (fd < 0)
+			return -FI_ENODATA;
+		*(int *)argument = fd;
+		return 0;
+	case FI_GETWAITOBJ:
+		*(enum fi_wait_obj *)argument = fd < 0 ? FI_WAIT_NONE :
+							 FI_WAIT_FD;
+		return 0;
+	default:
+		return -FI_ENOSYS;
+	}
+}
+
+uint64_t deadline_after(int milliseconds)
+{
+	return milliseconds < 0 ? TGW_FOREVER :
+				  tgw_deadline(milliseconds * NS_PER_MS);
+}
+
+bool sleep_on(int fd, uint64_t deadline)
+{
+	struct pollfd watched = { .fd = fd, .events = POLLIN };
+	uint64_t now = tgw_deadline(0);
+	struct timespec left = { (deadline - now) / NS_PER_S,
+				 (deadline - now) % NS_PER_S };
+
+	return now < deadline &&
+	       ppoll(&watched, 1, deadline == TGW_FOREVER ? NULL : &left,
+		     NULL) > 0;
+}
+
+static int watch(struct cq *cq, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN };
+
+	return epoll_ctl(cq->wait_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+}
+
+int cq_wait_open(struct cq *cq, enum fi_wait_obj object)
+{
+	int err;
+
+	cq->event_fd = -1;
+	cq->wait_fd = -1;
+	if (object == FI_WAIT_NONE)
+		return 0;
+	cq->wait_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (cq->wait_fd < 0)
+		return -errno;
+	cq->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	err = cq->event_fd < 0 ? -errno : watch(cq, cq->event_fd);
+	if (err)
+		cq_wait_close(cq);
+	return err;
+}
+
+void cq_wait_close(struct cq *cq)
+{
+	if (cq->event_fd >= 0)
+		close(cq->event_fd);
+	if (cq->wait_fd >= 0)
+		close(cq->wait_fd);
+}
+
+int cq_watch(struct cq *cq, struct endpoint *ep)
+{
+	return cq->wait_fd < 0 ? 0 : watch(cq, tgw_fd(ep->native));
+}
+
+void cq_unwatch(struct cq *cq, struct endpoint *ep)
+{
+	if (cq->wait_fd >= 0)
+		epoll_ctl(cq->wait_fd, EPOLL_CTL_DEL, tgw_fd(ep->native), NULL);
+}
+
+void cq_wake(struct cq *cq)
+{
+	cq->armed = false;
+	eventfd_write(cq->event_fd, 1);
+}
+
+/* Returns 0 once the endpoint is armed with nothing for @cq to read. */
+static int arm_endpoint(struct cq *cq, struct endpoint *ep)
+{
+	int err;
+
+	while ((err = tgw_arm(ep->native)) == -EAGAIN) {
+		if (!endpoint_drain(ep))
+			return -FI_ENOMEM;
+		if (!TAILQ_EMPTY(&cq->backlog))
+			return -FI_EAGAIN;
+	}
+	return err;
+}
+
+static int arm(struct cq *cq)
+{
+	struct endpoint *ep;
+	eventfd_t count;
+	int err;
+
+	if (!TAILQ_EMPTY(&cq->backlog))
+		return -FI_EAGAIN;
+	for_each_enabled(ep, cq->domain)
+	{
+		err = reports_to(ep, cq) ? arm_endpoint(cq, ep) : 0;
+		if (err)
+			return err;
+	}
+	eventfd_read(cq->event_fd, &count);
+	cq->armed = true;
+	return 0;
+}
+
+int cq_trywait(struct cq *cq)
+{
+	int err;
+
+	if (cq->wait_fd < 0)
+		return -FI_EINVAL;
+	domain_lock(cq->domain);
+	err = arm(cq);
+	domain_unlock(cq->domain);
+	return err;
+}
+
+/* Takes no lock: under FI_THREAD_DOMAIN too, it comes from another thread. */
+int cq_signal(struct fid_cq *fid)
+{
+	struct cq *cq = object_of(fid, cq);
+
+	if (cq->wait_fd < 0)
+		return -FI_EINVAL;
+	/* A reader empties the eventfd and then looks, so it sees one of them. */
+	__atomic_store_n(&cq->signalled, true, __ATOMIC_SEQ_CST);
+	return eventfd_write(cq->event_fd, 1) ? -errno : 0;
+}
+
+static bool take_signal(struct cq *cq)
+{
+	return __atomic_exchange_n(&cq->signalled, false, __ATOMIC_SEQ_CST);
+}
+
+/* The condition is a hint, and returning early is allowed. */
+ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
+		     fi_addr_t *sources, const void *condition, int timeout)
+{
+	uint64_t deadline = deadline_after(timeout);
+	uint64_t spin_end = timeout ? tgw_deadline(SPIN_NS) : 0;
+	struct cq *cq = object_of(fid, cq);
+	ssize_t result;
+
+	if (cq->wait_fd < 0)
+		return -FI_EINVAL;
+	for (;;) {
+		result = fi_cq_readfrom(fid, buffer, count, sources);
+		if (result != -FI_EAGAIN)
+			return result;
+		if (tgw_deadline(0) < spin_end)
+			continue;
+		result = cq_trywait(cq);
+		if (result == -FI_EAGAIN)
+			continue;
+		if (result)
+			return result;
+		if (take_signal(cq) || !sleep_on(cq->wait_fd, deadline))
+			return -FI_EAGAIN;
+	}
+}
