@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: MIT
 
-SOURCES += $(wildcard tools/vm/on/*.c)
+SOURCES += $(wildcard tools/vm/*.c tools/vm/on/*.c)
 
 .PHONY: rig
-rig: $(O)/vm/bin/on $(O)/vm/bin/on-agent
+RIG_PROGRAMS := $(addprefix $(O)/vm/bin/,on on-agent tsc-khz)
+rig: $(RIG_PROGRAMS)
 
 $(O)/vm/bin/on: $(call objects,$(addprefix tools/vm/on/,on.c frame.c))
 $(O)/vm/bin/on-agent: $(call objects,$(addprefix tools/vm/on/,agent.c session.c frame.c))
+$(O)/vm/bin/tsc-khz: $(call objects,tools/vm/tsc-khz.c)
 
 # Static, because dynamic linking is most of a start-up under emulation.
-$(O)/vm/bin/on $(O)/vm/bin/on-agent:
+$(RIG_PROGRAMS):
 	$(call show,LD,$@)
 	$(Q)$(CC) $(CFLAGS) -pthread -static -o $@ $^

@@ -11,6 +11,12 @@ cmdline='console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1'
 cmdline+=' sysrq_always_enabled tsc=reliable no_timer_check'
 qemu_pids=()
 
+# A guest that is preempted while it calibrates can be wrong several times over.
+set_clock_rate()
+{
+	cmdline+=" tsc_early_khz=$("$build/vm/bin/tsc-khz")"
+}
+
 # Under nested virtualization /dev/kvm can exist and still hang every guest.
 # The trial has no root file system, so getting as far as a panic is success.
 choose_accel()
