@@ -8,6 +8,8 @@
 
 /* Polls between two calls that look for packets ahead of the interrupt. */
 #define REMOTE_POLL_PERIOD 16
+/* After traffic on a lane, the next message will probably come that way too. */
+#define REMOTE_POLL_PAUSE 4096
 
 static void *pointer_of(uint64_t cookie)
 {
@@ -119,6 +121,20 @@ bool tgw_reap(struct endpoint *ep)
 	return true;
 }
 
+static bool time_to_poll_link(struct endpoint *ep)
+{
+	uint64_t lane_traffic = ep->fast.lane_sends + ep->fast.lane_receives;
+
+	if (lane_traffic != ep->lane_traffic) {
+		ep->lane_traffic = lane_traffic;
+		ep->polls_until_link = REMOTE_POLL_PAUSE;
+	}
+	if (!tgw_list_empty(&ep->fast.ready) || ep->polls_until_link--)
+		return false;
+	ep->polls_until_link = REMOTE_POLL_PERIOD;
+	return true;
+}
+
 /* Returns whether to enter the kernel, and in *@flags for what. */
 static bool needs_kernel(struct endpoint *ep, uint32_t state, uint32_t *flags)
 {
@@ -134,8 +150,7 @@ static bool needs_kernel(struct endpoint *ep, uint32_t state, uint32_t *flags)
 		ep->helped++;
 		*flags |= TGW_ENTER_HELP;
 	}
-	if (state & TGW_STATE_REMOTE && tgw_list_empty(&fast->ready) &&
-	    ++ep->remote_polls % REMOTE_POLL_PERIOD == 0)
+	if (state & TGW_STATE_REMOTE && time_to_poll_link(ep))
 		*flags |= TGW_ENTER_HELP;
 	return *flags || state & TGW_STATE_OVERFLOW ||
 	       (state & TGW_STATE_DOWN && !fast->error);

@@ -12,6 +12,8 @@ static const struct {
 	  "the tagwire module is not loaded: run 'sudo modprobe tagwire'" },
 	{ EPERM,
 	  "no permission for /dev/tagwire: run 'sudo chmod 666 /dev/tagwire'; or the endpoint belongs to another process" },
+	{ EMFILE,
+	  "too many endpoints: raise 'ulimit -n', or the module's endpoints_per_user" },
 	{ ENETUNREACH,
 	  "no rail reaches the peer's host: run 'sudo tagwire rail add INTERFACE' on both hosts before taking addresses" },
 	{ EHOSTUNREACH,

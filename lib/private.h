@@ -58,7 +58,8 @@ struct endpoint {
 	void *bounce; /* holds a lane's message during a commit */
 	uint64_t spin_ns;
 	bool spin_adapts;
-	uint32_t remote_polls;
+	uint64_t lane_traffic; /* when @polls_until_link was last put off */
+	uint32_t polls_until_link;
 	uint32_t helped; /* counts calls that copied for a transfer */
 	/* Other threads write these two, with atomics. */
 	bool woken;

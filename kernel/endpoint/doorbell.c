@@ -9,13 +9,52 @@ static void publish(struct tgw_endpoint *ep)
 					 ep->doorbell.set);
 }
 
-/* Keeps the promise of the bits that have just been cleared. */
-static void take_last_look(struct tgw_endpoint *ep)
+static void clear_expired(struct tgw_endpoint *ep)
 {
+	u64 expired = atomic64_xchg(&ep->doorbell.expired, 0);
+
+	ep->doorbell.set &= ~expired;
+	if (expired & BIT_ULL(TGW_BELL_SHARED))
+		ep->doorbell.polled = false;
 	publish(ep);
 	/* (B): either we see the library's tail or it sees the cleared bit. */
 	smp_mb();
-	tgw_sq_read(ep);
+}
+
+static void look_work(struct work_struct *work)
+{
+	struct tgw_endpoint *ep =
+		container_of(work, struct tgw_endpoint, doorbell.work);
+	TGW_BATCH(batch);
+
+	tgw_core_lock(&ep->core, &batch);
+	clear_expired(ep);
+	tgw_core_unlock(&ep->core);
+	tgw_sq_lock(ep, &batch);
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+	tgw_core_put(&ep->core);
+}
+
+void tgw_doorbell_init(struct tgw_doorbell *doorbell)
+{
+	INIT_WORK(&doorbell->work, look_work);
+}
+
+/* Withdraws a promise, and keeps it one last time. Waits for nothing. */
+static void expire(struct tgw_endpoint *ep, unsigned int bell,
+		   struct tgw_batch *batch)
+{
+	int err = -EAGAIN;
+
+	atomic64_or(BIT_ULL(bell), &ep->doorbell.expired);
+	if (tgw_core_trylock(&ep->core, batch)) {
+		clear_expired(ep);
+		err = tgw_sq_read(ep);
+		tgw_core_unlock(&ep->core);
+	}
+	if (err == -EAGAIN)
+		tgw_core_queue(&ep->core, &ep->doorbell.work);
 }
 
 static void bell_run(struct tgw_lookout *lookout, struct tgw_batch *batch)
@@ -23,10 +62,7 @@ static void bell_run(struct tgw_lookout *lookout, struct tgw_batch *batch)
 	struct tgw_bell *bell = container_of(lookout, struct tgw_bell, lookout);
 	struct tgw_endpoint *ep = bell->ep;
 
-	tgw_core_lock(&ep->core, batch);
-	ep->doorbell.set &= ~BIT_ULL(bell - ep->doorbell.bells);
-	take_last_look(ep);
-	tgw_core_unlock(&ep->core);
+	expire(ep, bell - ep->doorbell.bells, batch);
 	tgw_core_put(&ep->core);
 }
 
@@ -66,18 +102,20 @@ void tgw_doorbell_offer(struct tgw_peer *peer)
 		return;
 	}
 	if (peer->bell == TGW_BELL_SHARED ||
-	    doorbell->set & BIT_ULL(peer->bell) ||
-	    !tgw_link_add_lookout(peer->link,
-				  &doorbell->bells[peer->bell].lookout))
+	    doorbell->set & BIT_ULL(peer->bell))
 		return;
-	/* Not too late: bell_run() waits for the lock. */
 	tgw_core_get(&ep->core);
+	if (!tgw_link_add_lookout(peer->link,
+				  &doorbell->bells[peer->bell].lookout)) {
+		tgw_core_put(&ep->core);
+		return;
+	}
+	/* If it has run already, it is cleared once we drop the lock. */
 	doorbell->set |= BIT_ULL(peer->bell);
 	publish(ep);
 }
 
-void tgw_doorbell_unpoll(struct tgw_endpoint *ep)
+void tgw_doorbell_unpoll(struct tgw_endpoint *ep, struct tgw_batch *batch)
 {
-	ep->doorbell.polled = false;
-	take_last_look(ep);
+	expire(ep, TGW_BELL_SHARED, batch);
 }

@@ -26,18 +26,21 @@ struct tgw_bell {
 
 struct tgw_doorbell {
 	u64 set; /* bells that a link has set */
+	atomic64_t expired; /* those to clear; needs no lock */
+	struct work_struct work; /* takes a look that nobody else had time for */
 	bool polled;
 	struct list_head poller_node; /* while @polled; the poller's */
 	unsigned long last_polled; /* jiffies at its last work; likewise */
 	struct tgw_bell bells[TGW_BELL_SHARED];
 };
 
+void tgw_doorbell_init(struct tgw_doorbell *doorbell);
 /* Chooses @peer's bell the first time. */
 u8 tgw_doorbell_bell(struct tgw_peer *peer);
 /* A send to @peer is being submitted: spares the next ones a call if it can. */
 void tgw_doorbell_offer(struct tgw_peer *peer);
-/* The polling thread has stopped looking. */
-void tgw_doorbell_unpoll(struct tgw_endpoint *ep);
+/* The polling thread has stopped looking. Needs no lock. */
+void tgw_doorbell_unpoll(struct tgw_endpoint *ep, struct tgw_batch *batch);
 
 /* poller.c. Returns whether a thread will poll @ep, which it references. */
 bool tgw_poller_adopt(struct tgw_endpoint *ep);

@@ -3,11 +3,13 @@
  * Making an endpoint and ending it.
  */
 #include <linux/log2.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
 #include "endpoint.h"
 #include "proto/route.h"
+#include "proto/send.h"
 #include "proto/upcalls.h"
 
 #define RING_CELLS_MIN 64
@@ -18,6 +20,8 @@
 #define SQ_SPARE (TGW_SEGMENTS_MAX * sizeof(struct tgw_segment))
 #define CQ_SPARE TGW_SHORT_MAX
 #define INJECTS_MAX 4096
+/* How long a shutdown waits for the pages of buffered sends. */
+#define FAULT_PATIENCE (2 * HZ)
 
 static_assert(SQ_SPARE >= TGW_SHORT_MAX);
 static_assert(sizeof(struct tgw_sqe) == TGW_CELL_SIZE);
@@ -66,13 +70,22 @@ static int lay_out(struct tgw_setup *setup)
 	return 0;
 }
 
+/* Takes the lock, and reads the last submissions. */
+static void begin_closing(struct tgw_endpoint *ep, struct tgw_batch *batch)
+{
+	tgw_core_lock(&ep->core, batch);
+	tgw_endpoint_take_over(&ep->core);
+	ep->core.closing = true;
+	tgw_core_unlock(&ep->core);
+	tgw_sq_lock(ep, batch);
+}
+
 void tgw_endpoint_shutdown(struct tgw_endpoint *ep)
 {
 	TGW_BATCH(batch);
 
-	tgw_core_lock(&ep->core, &batch);
+	begin_closing(ep, &batch);
 	if (!ep->core.closed) {
-		tgw_sq_read(ep);
 		tgw_lanes_drain(ep);
 		tgw_slots_close(ep);
 		WRITE_ONCE(ep->error, ep->error ?: -ESHUTDOWN);
@@ -80,6 +93,29 @@ void tgw_endpoint_shutdown(struct tgw_endpoint *ep)
 	}
 	tgw_core_unlock(&ep->core);
 	tgw_batch_run(&batch);
+}
+
+int tgw_endpoint_shutdown_gently(struct tgw_endpoint *ep)
+{
+	struct tgw_core *core = &ep->core;
+	TGW_BATCH(batch);
+
+	begin_closing(ep, &batch);
+	tgw_send_fill_backlogs(core);
+	tgw_core_unlock(core);
+	tgw_batch_run(&batch);
+	wait_event_killable_timeout(ep->waiters,
+				    !READ_ONCE(core->faulting_sends),
+				    FAULT_PATIENCE);
+
+	tgw_endpoint_shutdown(ep);
+	if (wait_event_killable(ep->waiters, !READ_ONCE(core->busy_ops)))
+		return -EINTR;
+	/* Whoever retired the last one publishes it before it unlocks. */
+	tgw_core_lock(core, &batch);
+	tgw_core_unlock(core);
+	tgw_batch_run(&batch);
+	return 0;
 }
 
 static void shutdown_work(struct work_struct *work)
@@ -93,14 +129,28 @@ static void shutdown_work(struct work_struct *work)
 
 static void shut_down_soon(struct tgw_endpoint *ep)
 {
-	if (kref_get_unless_zero(&ep->core.ref) &&
-	    !queue_work(tgw_workqueue, &ep->shutdown_work))
-		tgw_core_put(&ep->core);
+	tgw_core_queue(&ep->core, &ep->shutdown_work);
 }
 
 static void owner_died(struct tgw_space *space)
 {
 	shut_down_soon(container_of(space, struct tgw_endpoint, core.space));
+}
+
+/* A fault that never ends keeps the address space, and so a mapped file. */
+static int owner_exiting(struct wait_queue_entry *entry, unsigned int mode,
+			 int flags, void *key)
+{
+	struct tgw_endpoint *ep =
+		container_of(entry, struct tgw_endpoint, owner_exit);
+	struct task_struct *leader;
+
+	rcu_read_lock();
+	leader = pid_task(ep->owner, PIDTYPE_TGID);
+	if (!leader || !atomic_read(&leader->signal->live))
+		shut_down_soon(ep);
+	rcu_read_unlock();
+	return 0;
 }
 
 void tgw_endpoint_corrupt(struct tgw_endpoint *ep)
@@ -125,6 +175,7 @@ static void endpoint_init(struct tgw_endpoint *ep,
 	INIT_LIST_HEAD(&ep->overflow);
 	ep->slots.shared = (struct tgw_slot *)(base + setup->slots_offset);
 	tgw_lanes_init(ep, !(setup->flags & TGW_SETUP_NO_LANES));
+	tgw_doorbell_init(&ep->doorbell);
 	init_waitqueue_head(&ep->waiters);
 }
 
@@ -149,6 +200,8 @@ struct tgw_endpoint *tgw_endpoint_create(struct tgw_setup *setup)
 	if (err)
 		goto free_rings;
 	ep->owner = get_pid(task_tgid(current));
+	init_waitqueue_func_entry(&ep->owner_exit, owner_exiting);
+	add_wait_queue(&ep->owner->wait_pidfd, &ep->owner_exit);
 
 	err = tgw_core_publish(&ep->core);
 	if (err) {
@@ -175,7 +228,7 @@ static void publish_state(struct tgw_endpoint *ep)
 		state |= TGW_STATE_DOWN;
 	if (ep->core.waiting_injects >= INJECTS_MAX)
 		state |= TGW_STATE_CONGESTED;
-	if (ep->core.has_remote_peers && !ep->doorbell.polled)
+	if (ep->core.recent_link && !ep->doorbell.polled)
 		state |= TGW_STATE_REMOTE;
 	/* Atomic, because TGW_STATE_HELP changes without the lock. */
 	if (state != ep->state)
@@ -205,6 +258,7 @@ void tgw_endpoint_empty(struct tgw_core *core)
 		cond_resched();
 	}
 	vfree(ep->control);
+	remove_wait_queue(&ep->owner->wait_pidfd, &ep->owner_exit);
 	put_pid(ep->owner);
 }
 

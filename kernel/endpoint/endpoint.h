@@ -23,6 +23,7 @@ struct tgw_endpoint {
 	struct tgw_core core;
 	struct rcu_head rcu;
 	struct work_struct shutdown_work;
+	struct wait_queue_entry owner_exit;
 
 	/* Constant. */
 	struct pid *owner;
@@ -68,11 +69,21 @@ static inline struct tgw_endpoint *tgw_file_endpoint(struct file *file)
 struct tgw_endpoint *tgw_endpoint_create(struct tgw_setup *setup);
 /* Does not wait for operations that others are still using. */
 void tgw_endpoint_shutdown(struct tgw_endpoint *ep);
+/* For a live owner: pages in what is still to be sent, and waits for all. */
+int tgw_endpoint_shutdown_gently(struct tgw_endpoint *ep);
 /* With the lock: a ring index makes no sense, which ends the endpoint. */
 void tgw_endpoint_corrupt(struct tgw_endpoint *ep);
 
-/* submit.c. Returns -EBUSY if entries are left until completions are taken. */
+/*
+ * submit.c. Returns -EBUSY if entries are left until completions are taken, and
+ * -EAGAIN if it is time to drop the lock.
+ */
 int tgw_sq_read(struct tgw_endpoint *ep);
+/*
+ * Takes the lock and reads the whole ring, running @batch between turns. Holds
+ * the lock on return, also with -EBUSY and -EINTR.
+ */
+int tgw_sq_lock(struct tgw_endpoint *ep, struct tgw_batch *batch);
 
 /* complete.c */
 /* Fails @sqe without an operation. Returns false if the ring has no room. */

@@ -38,24 +38,18 @@ static int do_setup(struct file *file, struct tgw_setup *setup)
 	return -EBUSY;
 }
 
-static int enter_locked(struct tgw_endpoint *ep, u32 flags)
+static void enter_locked(struct tgw_endpoint *ep, u32 flags)
 {
-	int err;
-
-	tgw_cq_refill(ep);
-	err = tgw_sq_read(ep);
 	if (flags & TGW_ENTER_WAKE)
 		tgw_wait_wake(ep);
 	if (ep->error)
-		return ep->error;
-
+		return;
 	if (flags & TGW_ENTER_ARM)
 		tgw_wait_arm(ep, flags);
 	else if (flags & TGW_ENTER_LANES)
 		tgw_lanes_drain(ep);
 	else if (flags & TGW_ENTER_SLOTS)
 		tgw_endpoint_take_over(&ep->core);
-	return err;
 }
 
 static int do_enter(struct tgw_endpoint *ep, union argument *arg)
@@ -70,8 +64,8 @@ static int do_enter(struct tgw_endpoint *ep, union argument *arg)
 	if (flags & ~known ||
 	    (flags & TGW_ENTER_ARM_HELD && !(flags & TGW_ENTER_ARM)))
 		return -EINVAL;
-	tgw_core_lock(&ep->core, &batch);
-	err = enter_locked(ep, flags);
+	err = tgw_sq_lock(ep, &batch);
+	enter_locked(ep, flags);
 	tgw_core_unlock(&ep->core);
 	tgw_batch_run(&batch);
 
@@ -190,16 +184,7 @@ static int do_counts(struct tgw_endpoint *ep, union argument *arg)
 
 static int do_shutdown(struct tgw_endpoint *ep, union argument *arg)
 {
-	TGW_BATCH(batch);
-
-	tgw_endpoint_shutdown(ep);
-	if (wait_event_killable(ep->waiters, !READ_ONCE(ep->core.busy_ops)))
-		return -EINTR;
-	/* Whoever retired the last one publishes it before it unlocks. */
-	tgw_core_lock(&ep->core, &batch);
-	tgw_core_unlock(&ep->core);
-	tgw_batch_run(&batch);
-	return 0;
+	return tgw_endpoint_shutdown_gently(ep);
 }
 
 enum command_flags {
@@ -276,8 +261,7 @@ static int run(const struct command *command, struct tgw_endpoint *ep,
 
 	if (!(command->flags & LOCKED))
 		return command->run(ep, arg);
-	tgw_core_lock(&ep->core, &batch);
-	tgw_sq_read(ep);
+	tgw_sq_lock(ep, &batch);
 	err = command->run(ep, arg);
 	tgw_core_unlock(&ep->core);
 	tgw_batch_run(&batch);

@@ -372,8 +372,7 @@ int tgw_lane_kick(struct tgw_endpoint *ep, u32 number)
 
 	if (!peer)
 		return -EBADSLT;
-	tgw_core_lock(&ep->core, &batch);
-	tgw_sq_read(ep);
+	tgw_sq_lock(ep, &batch);
 	other_side = lock_other_side(ep, peer, &batch);
 	if (other_side) {
 		drain_or_abort(other_side);

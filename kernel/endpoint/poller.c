@@ -52,9 +52,7 @@ static void drop(struct tgw_endpoint *ep)
 	TGW_BATCH(batch);
 
 	list_del(&ep->doorbell.poller_node);
-	tgw_core_lock(&ep->core, &batch);
-	tgw_doorbell_unpoll(ep);
-	tgw_core_unlock(&ep->core);
+	tgw_doorbell_unpoll(ep, &batch);
 	tgw_batch_run(&batch);
 	tgw_core_put(&ep->core);
 }
@@ -66,8 +64,8 @@ static bool poll_endpoint(struct tgw_endpoint *ep)
 	u32 position = READ_ONCE(ep->sq.position);
 	TGW_BATCH(batch);
 
-	if (READ_ONCE(ep->control->sq_tail) != position) {
-		tgw_core_lock(&ep->core, &batch);
+	if (READ_ONCE(ep->control->sq_tail) != position &&
+	    tgw_core_trylock(&ep->core, &batch)) {
 		tgw_sq_read(ep);
 		if (ep->sq.position != position)
 			ep->doorbell.last_polled = jiffies;

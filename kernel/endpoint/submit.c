@@ -3,6 +3,7 @@
  * The submission ring: checking entries and turning them into operations.
  */
 #include <linux/nospec.h>
+#include <linux/sched/signal.h>
 
 #include "endpoint.h"
 #include "proto/flush.h"
@@ -11,6 +12,9 @@
 
 /* Operations that an endpoint may have unfinished or unreported. */
 #define OPS_MAX (1U << 21)
+/* One hold of the lock reads this many entries, or for this many jiffies. */
+#define TURN_ENTRIES 256
+#define TURN_JIFFIES 2
 
 /* Each returns an error, or else has handed @op to the protocol. */
 typedef int submit_fn(struct tgw_op *op, const struct tgw_sqe *sqe,
@@ -170,7 +174,9 @@ int tgw_sq_read(struct tgw_endpoint *ep)
 {
 	/* (A): the entries come before the tail. */
 	u32 left = smp_load_acquire(&ep->control->sq_tail) - ep->sq.position;
+	unsigned long end_of_turn = jiffies + TURN_JIFFIES;
 	const struct tgw_sqe *entry;
+	unsigned int entries = 0;
 	struct tgw_sqe sqe;
 	u64 cells;
 
@@ -178,6 +184,9 @@ int tgw_sq_read(struct tgw_endpoint *ep)
 	if (!left || ep->error)
 		return 0;
 	for (; left && left <= ep->sq.size; left -= cells) {
+		if (entries++ == TURN_ENTRIES ||
+		    (entries > 1 && time_after(jiffies, end_of_turn)))
+			return -EAGAIN;
 		entry = tgw_ring_entry(&ep->sq);
 		tgw_shared_read(&sqe, entry);
 		cells = 1 + TGW_CELLS((u64)sqe.extra);
@@ -193,4 +202,27 @@ int tgw_sq_read(struct tgw_endpoint *ep)
 	if (left)
 		tgw_endpoint_corrupt(ep);
 	return 0;
+}
+
+int tgw_sq_lock(struct tgw_endpoint *ep, struct tgw_batch *batch)
+{
+	u32 start;
+	int err;
+
+	tgw_core_lock(&ep->core, batch);
+	start = ep->sq.position;
+	for (;;) {
+		tgw_cq_refill(ep);
+		err = tgw_sq_read(ep);
+		if (err != -EAGAIN)
+			return err;
+		/* One lap covers all that was there when we came. */
+		if (ep->sq.position - start >= ep->sq.size)
+			return 0;
+		if (fatal_signal_pending(current) && !ep->core.closing)
+			return -EINTR;
+		tgw_core_unlock(&ep->core);
+		tgw_batch_run(batch);
+		tgw_core_lock(&ep->core, batch);
+	}
 }

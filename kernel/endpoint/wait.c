@@ -53,8 +53,8 @@ void tgw_wait_publish(struct tgw_endpoint *ep)
 		set_armed(ep, 0);
 		WRITE_ONCE(ep->fired, true);
 	}
-	/* A shutdown waits here too, for its last operations. */
-	if (fire || ep->error)
+	/* A shutdown waits here too, for its last faults and operations. */
+	if (fire || ep->error || ep->core.closing)
 		wake_up_all(&ep->waiters);
 }
 

@@ -29,6 +29,9 @@ struct tgw_link;
 /* From kvmalloc(); whoever holds it last calls kvfree(). */
 struct tgw_frame {
 	struct list_head node;
+	/* These two are for the layer above, while the frame is its own. */
+	struct tgw_link *link;
+	int error;
 	u32 length;
 	u8 bytes[] __aligned(8);
 };

@@ -4,6 +4,7 @@
  */
 #include <linux/mm.h>
 #include <linux/overflow.h>
+#include <linux/pagemap.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -90,6 +91,7 @@ int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	unsigned long count;
 	long pinned = 0;
 
+	window->space = buffer->space;
 	window->count = 0;
 	window->offset = offset_in_page(addr);
 	window->write = write;
@@ -113,9 +115,54 @@ int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	return 0;
 }
 
+struct late_unpin {
+	struct kthread_work work;
+	struct page *page;
+};
+
+static void late_unpin_work(struct kthread_work *work)
+{
+	struct late_unpin *late = container_of(work, struct late_unpin, work);
+
+	unpin_user_pages_dirty_lock(&late->page, 1, true);
+	kfree(late);
+}
+
+/* The owner's file system may keep a page locked for ever. */
+static bool try_to_dirty(struct page *page)
+{
+	struct folio *folio = page_folio(page);
+
+	if (folio_test_dirty(folio))
+		return true;
+	if (!folio_trylock(folio))
+		return false;
+	folio_mark_dirty(folio);
+	folio_unlock(folio);
+	return true;
+}
+
+static void unpin_later(struct tgw_space *space, struct page *page)
+{
+	struct late_unpin *late =
+		kmalloc(sizeof(*late), GFP_KERNEL | __GFP_NOFAIL);
+
+	late->page = page;
+	kthread_init_work(&late->work, late_unpin_work);
+	/* Even a stopped space has its worker, while a buffer of it is in use. */
+	kthread_queue_work(space->worker, &late->work);
+}
+
 void tgw_window_unpin(struct tgw_window *window)
 {
-	unpin_user_pages_dirty_lock(window->pages, window->count,
-				    window->write);
+	unsigned int i, ready = 0;
+
+	for (i = 0; i < window->count; i++) {
+		if (!window->write || try_to_dirty(window->pages[i]))
+			window->pages[ready++] = window->pages[i];
+		else
+			unpin_later(window->space, window->pages[i]);
+	}
+	unpin_user_pages(window->pages, ready);
 	window->count = 0;
 }

@@ -28,6 +28,7 @@ struct tgw_buffer {
 
 /* Pinned, virtually contiguous bytes. The caller sets @pages and @capacity. */
 struct tgw_window {
+	struct tgw_space *space;
 	struct page **pages;
 	unsigned int capacity;
 	unsigned int count;

@@ -11,10 +11,11 @@
 #include <net/net_namespace.h>
 
 #include "core.h"
-#include "frame.h"
 #include "op.h"
 #include "pair.h"
+#include "quota.h"
 #include "recv.h"
+#include "route.h"
 #include "upcalls.h"
 
 struct tgw_totals tgw_totals;
@@ -32,6 +33,7 @@ static void core_free(struct work_struct *work)
 	xa_erase(&cores, core->id);
 	tgw_mover_destroy(&core->mover);
 	tgw_space_destroy(&core->space);
+	tgw_quota_return(core->uid);
 	tgw_endpoint_empty(core);
 	tgw_peers_destroy(core);
 	xa_destroy(&core->claims);
@@ -60,9 +62,28 @@ static void core_run(struct tgw_task *task, struct tgw_batch *batch)
 {
 	struct tgw_core *core = container_of(task, struct tgw_core, task);
 
-	tgw_core_lock(core, batch);
-	tgw_core_unlock(core);
+	/* Fully ordered: either we get the lock or its holder sees this. */
+	atomic_xchg(&core->missed, 1);
+	if (tgw_core_trylock(core, batch))
+		tgw_core_unlock(core);
 	tgw_core_put(core);
+}
+
+static void core_work(struct work_struct *work)
+{
+	struct tgw_core *core = container_of(work, struct tgw_core, work);
+	TGW_BATCH(batch);
+
+	tgw_core_kick(core, &batch);
+	tgw_batch_run(&batch);
+	tgw_core_put(core);
+}
+
+void tgw_core_queue(struct tgw_core *core, struct work_struct *work)
+{
+	if (kref_get_unless_zero(&core->ref) &&
+	    !queue_work(tgw_workqueue, work))
+		tgw_core_put(core);
 }
 
 void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch)
@@ -77,24 +98,26 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	int err;
 
 	kref_init(&core->ref);
-	err = tgw_peers_init(core);
+	core->uid = from_kuid(&init_user_ns, current_euid());
+	err = tgw_quota_take(core->uid);
 	if (err)
 		return err;
+	err = tgw_peers_init(core);
+	if (err)
+		goto return_quota;
 	err = tgw_space_init(&core->space, died);
-	if (err) {
-		tgw_peers_destroy(core);
-		return err;
-	}
+	if (err)
+		goto destroy_peers;
 
 	core->id = atomic64_inc_return(&last_id);
 	get_random_bytes(core->secret, sizeof(core->secret));
 	memcpy(core->job_key, setup->job_key, sizeof(core->job_key));
-	core->uid = from_kuid(&init_user_ns, current_euid());
 	core->any_user = setup->flags & TGW_SETUP_ANY_USER;
 	core->net = get_net(current->nsproxy->net_ns);
 	core->host = tgw_host_of(core->net);
 
 	INIT_WORK(&core->free_work, core_free);
+	INIT_WORK(&core->work, core_work);
 	mutex_init(&core->lock);
 	tgw_posted_init(&core->posted, get_random_u64());
 	tgw_held_init(&core->held, get_random_u64());
@@ -108,6 +131,12 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	tgw_mover_init(&core->mover);
 	atomic_inc(&core_count);
 	return 0;
+
+destroy_peers:
+	tgw_peers_destroy(core);
+return_quota:
+	tgw_quota_return(core->uid);
+	return err;
 }
 
 int tgw_core_publish(struct tgw_core *core)
@@ -169,26 +198,57 @@ static void read_inbox(struct tgw_core *core)
 	spin_unlock(&core->inbox_lock);
 
 	list_for_each_entry_safe(frame, next, &frames, node) {
-		tgw_frame_receive(core, NULL, frame->bytes, frame->length);
-		kvfree(frame);
+		tgw_route_receive(core, frame);
+		cond_resched();
 	}
+}
+
+static void locked(struct tgw_core *core, struct tgw_batch *batch,
+		   bool visiting)
+{
+	core->batch = batch;
+	core->visiting = visiting;
+	core->outer_memcg = set_active_memcg(core->space.memcg);
+	/* Fully ordered: whoever set it has queued its work before. */
+	if (atomic_read(&core->missed))
+		atomic_xchg(&core->missed, 0);
+	tgw_ops_retire_released(core);
+	read_inbox(core);
 }
 
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch)
 {
 	mutex_lock(&core->lock);
-	core->batch = batch;
-	core->outer_memcg = set_active_memcg(core->space.memcg);
-	tgw_ops_retire_released(core);
-	read_inbox(core);
+	locked(core, batch, false);
+}
+
+bool tgw_core_trylock(struct tgw_core *core, struct tgw_batch *batch)
+{
+	if (!mutex_trylock(&core->lock))
+		return false;
+	locked(core, batch, true);
+	return true;
 }
 
 void tgw_core_unlock(struct tgw_core *core)
 {
+	struct tgw_batch *batch = core->batch;
+	bool visiting = core->visiting;
+
 	tgw_endpoint_publish(core);
 	set_active_memcg(core->outer_memcg);
 	core->batch = NULL;
 	mutex_unlock(&core->lock);
+
+	/* Pairs with the exchange in core_run(). */
+	smp_mb();
+	if (!atomic_read(&core->missed))
+		return;
+	/* A steady stream of arrivals must not keep one thread here. */
+	if (visiting)
+		tgw_core_queue(core, &core->work);
+	else
+		tgw_core_kick(core, batch);
 }
 
 static void add_to_totals(const struct tgw_counts *counts)
@@ -206,7 +266,7 @@ void tgw_core_close(struct tgw_core *core)
 	unsigned long number;
 
 	lockdep_assert_held(&core->lock);
-	core->closed = true;
+	WRITE_ONCE(core->closed, true);
 	tgw_recv_close(core);
 	xa_for_each(&core->peers, number, peer) {
 		tgw_pair_part(peer);
@@ -233,7 +293,7 @@ void *tgw_core_alloc(struct tgw_core *core, size_t size)
 
 int __init tgw_cores_init(void)
 {
-	tgw_workqueue = alloc_workqueue("tagwire", WQ_UNBOUND, 0);
+	tgw_workqueue = alloc_workqueue("tagwire", WQ_UNBOUND | WQ_HIGHPRI, 0);
 	return tgw_workqueue ? 0 : -ENOMEM;
 }
 

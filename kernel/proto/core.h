@@ -10,6 +10,10 @@
  *		tgw_space.lock
  *	    tgw_core.inbox_lock, the xarrays' locks, tgw_lanes.map_lock
  *
+ * A process can keep its own core's lock for long, so links and other endpoints
+ * do not wait for it. They try it, and else leave their frame in the inbox for
+ * the holder to see to.
+ *
  * Functions that take a core, peer, operation or message need the core's lock
  * unless they say otherwise.
  */
@@ -54,8 +58,9 @@ struct tgw_core {
 	struct mutex lock; /* guards all down to @inbox_lock */
 	struct tgw_batch *batch; /* the lock holder's */
 	struct mem_cgroup *outer_memcg; /* likewise */
-	bool closed;
-	bool has_remote_peers;
+	bool visiting; /* the holder came by tgw_core_trylock() */
+	bool closing; /* takes no more receives */
+	bool closed; /* read without the lock too */
 	struct xarray peers; /* by number; they stay until the core is freed */
 	struct rhashtable peers_by_name;
 	u32 peer_count;
@@ -70,14 +75,18 @@ struct tgw_core {
 	struct tgw_budget budget;
 	size_t busy_ops; /* not yet completed */
 	size_t waiting_injects;
+	size_t faulting_sends; /* read without the lock too */
 	struct tgw_counts counts;
 
 	spinlock_t inbox_lock; /* guards the next two */
-	struct list_head inbox; /* frames from local peers */
+	struct list_head inbox; /* frames that have not been handled */
 	struct tgw_link *recent_link; /* some peer holds it */
 
 	struct llist_head released; /* operations that others have let go of */
 	struct tgw_task task; /* empties @inbox and @released */
+	struct work_struct work; /* likewise */
+	atomic_t missed; /* somebody has found the lock taken */
+	bool uses_links; /* set for good before a link is first involved */
 	struct tgw_mover mover;
 };
 
@@ -109,10 +118,13 @@ void tgw_core_address(struct tgw_core *core, struct tgw_wire_address *address);
 struct tgw_core *tgw_core_find(const struct tgw_host *host, u64 id);
 struct tgw_core *tgw_core_next(unsigned long *id);
 void tgw_core_put(struct tgw_core *core);
-/* Has @batch lock the core, which handles its inbox and released operations. */
+/* Queues @work, which gets a reference to drop. */
+void tgw_core_queue(struct tgw_core *core, struct work_struct *work);
+/* Has the inbox and the released operations handled, soon after @batch runs. */
 void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch);
 /* The caller holds a reference, and runs @batch after unlocking. */
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch);
+bool tgw_core_trylock(struct tgw_core *core, struct tgw_batch *batch);
 
 void tgw_core_unlock(struct tgw_core *core);
 /* Fails all operations, except that short and buffered sends still go out. */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/minmax.h>
+#include <linux/slab.h>
 
 #include "frame.h"
 #include "upcalls.h"
@@ -8,18 +9,29 @@
 #define PAIR_MESSAGES 8U
 #define WINDOW_MESSAGES_MAX 1024U
 /* Half a window must fit any frame, or its sender would wait for ever. */
-#define WINDOW_BYTES_MIN (4U * TGW_EAGER_MAX)
+#define WINDOW_BYTES_MIN (2U * TGW_EAGER_MAX)
 #define WINDOW_BYTES_MAX (32U * TGW_EAGER_MAX)
+
+/* Grants cannot be taken back, so the pairs share a quarter of the budget. */
+void tgw_budget_count_pairs(struct tgw_budget *budget, int change)
+{
+	u32 shares;
+
+	budget->pairs += change;
+	shares = 4 * max(budget->pairs, 1U);
+	budget->window.messages = clamp_t(u32,
+					  budget->configured.messages / shares,
+					  PAIR_MESSAGES, WINDOW_MESSAGES_MAX);
+	budget->window.bytes = clamp_t(u32, budget->configured.bytes / shares,
+				       WINDOW_BYTES_MIN, WINDOW_BYTES_MAX);
+}
 
 void tgw_budget_init(struct tgw_budget *budget, u32 messages, u32 bytes)
 {
 	budget->configured.messages = messages;
 	budget->configured.bytes = bytes;
 	budget->limit = budget->configured;
-	budget->window.messages =
-		clamp(messages / 4, PAIR_MESSAGES, WINDOW_MESSAGES_MAX);
-	budget->window.bytes =
-		clamp(bytes / 4, WINDOW_BYTES_MIN, WINDOW_BYTES_MAX);
+	tgw_budget_count_pairs(budget, 0);
 	INIT_LIST_HEAD(&budget->throttled);
 }
 
@@ -31,6 +43,12 @@ void tgw_budget_tighten(struct tgw_budget *budget)
 	budget->limit.messages =
 		min(budget->limit.messages, budget->held.messages);
 	budget->limit.bytes = min(budget->limit.bytes, budget->held.bytes + 1);
+}
+
+static void loosen(struct tgw_budget *budget)
+{
+	budget->tight = false;
+	budget->limit = budget->configured;
 }
 
 static bool out_of_messages(const struct tgw_budget *budget)
@@ -126,11 +144,10 @@ static void grant(struct tgw_peer *peer, bool awaited)
 			PAIR_MESSAGES -
 			min_t(u64, credit->held.messages, PAIR_MESSAGES);
 	/* A sender that has closed cannot fall back on rendezvous. */
-	if (dry && !(awaited && peer->send_error &&
-		     budget->held.bytes < 2 * budget->limit.bytes))
+	if (dry && !(awaited && peer->send_error))
 		window.bytes = credit->held.bytes > TGW_EAGER_MAX ?
 				       0 :
-				       2 * TGW_EAGER_MAX;
+				       WINDOW_BYTES_MIN;
 
 	changed = top_up(&credit->granted.messages, credit->received.messages,
 			 window.messages);
@@ -161,10 +178,31 @@ void tgw_credit_update(struct tgw_peer *peer)
 	tgw_endpoint_update_lanes(peer);
 }
 
+static void revisit_throttled(struct tgw_budget *budget)
+{
+	struct tgw_peer *peer, *next;
+
+	list_for_each_entry_safe(peer, next, &budget->throttled,
+				 credit.throttled)
+		tgw_credit_update(peer);
+}
+
+static bool has_spare_memory(void)
+{
+	void *trial = kvmalloc(WINDOW_BYTES_MAX, TGW_GFP);
+
+	kvfree(trial);
+	return trial;
+}
+
 void tgw_credit_want(struct tgw_core *core, struct tgw_peer *peer)
 {
 	if (core->closed)
 		return;
+	if (core->budget.tight && has_spare_memory()) {
+		loosen(&core->budget);
+		revisit_throttled(&core->budget);
+	}
 	if (!peer) {
 		list_for_each_entry(peer, &core->budget.throttled,
 				    credit.throttled)
@@ -184,28 +222,27 @@ void tgw_credit_hold(struct tgw_peer *peer, size_t size)
 	budget->held.bytes += size;
 }
 
+/* All that a grant depends on, besides the pair itself. */
+static unsigned int pressure(const struct tgw_budget *budget)
+{
+	return out_of_messages(budget) + 2 * out_of_bytes(budget) +
+	       4 * may_stretch(budget);
+}
+
 void tgw_credit_release(struct tgw_peer *peer, size_t size)
 {
 	struct tgw_budget *budget = &peer->core->budget;
-	bool lacked_messages = out_of_messages(budget);
-	bool lacked_bytes = out_of_bytes(budget);
-	struct tgw_peer *next;
+	unsigned int before = pressure(budget);
 
 	peer->credit.held.messages--;
 	peer->credit.held.bytes -= size;
 	budget->held.messages--;
 	budget->held.bytes -= size;
 	if (budget->tight &&
-	    budget->held.messages <= budget->limit.messages / 2) {
-		budget->tight = false;
-		budget->limit = budget->configured;
-	}
+	    budget->held.messages <= budget->limit.messages / 2)
+		loosen(budget);
 
 	tgw_credit_update(peer);
-	if (lacked_messages == out_of_messages(budget) &&
-	    lacked_bytes == out_of_bytes(budget))
-		return;
-	list_for_each_entry_safe(peer, next, &budget->throttled,
-				 credit.throttled)
-		tgw_credit_update(peer);
+	if (pressure(budget) != before)
+		revisit_throttled(budget);
 }

@@ -31,6 +31,7 @@ struct tgw_budget {
 	struct tgw_amount limit; /* @configured, or less while memory is short */
 	struct tgw_amount configured;
 	struct tgw_tally window; /* what a pair may have in flight */
+	u32 pairs; /* that are open */
 	bool tight;
 	struct list_head throttled; /* peers to revisit when there is room */
 };
@@ -51,7 +52,8 @@ struct tgw_credit {
 };
 
 void tgw_budget_init(struct tgw_budget *budget, u32 messages, u32 bytes);
-/* Memory has run out: what is held now is the budget, until half of it goes. */
+void tgw_budget_count_pairs(struct tgw_budget *budget, int change);
+/* Memory has run out: what is held now is the budget, until there is more. */
 void tgw_budget_tighten(struct tgw_budget *budget);
 
 /* Sender. @size is the bytes in the message's frame. */

@@ -183,6 +183,16 @@ static int copy_range(struct tgw_bulk *sink, struct tgw_bulk *source,
 	return 0;
 }
 
+/* Work on other moves must not hide that the oldest one is stuck. */
+static void note_progress(struct offer *offer)
+{
+	struct tgw_mover *mover = &offer->core->mover;
+	const struct list_head *first = READ_ONCE(mover->offers.next);
+
+	if (first == &offer->node || first == &mover->offers)
+		atomic_inc(&mover->progress);
+}
+
 /* Returns whether there was a chunk to take. */
 static bool copy_chunk(struct tgw_move *move, struct tgw_batch *batch)
 {
@@ -208,7 +218,8 @@ static bool copy_chunk(struct tgw_move *move, struct tgw_batch *batch)
 	source =
 		tgw_send_source(move->offers[SOURCE].core, move->send_id, NULL);
 	err = copy_range(sink, source, &offset, end, &in_source);
-	atomic_inc(&move->offers[SINK].core->mover.progress);
+	note_progress(&move->offers[SINK]);
+	note_progress(&move->offers[SOURCE]);
 
 	spin_lock(&move->lock);
 	if (err == -EAGAIN)

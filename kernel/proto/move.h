@@ -20,7 +20,7 @@ struct tgw_mover {
 	struct list_head offers; /* moves with a chunk to take, oldest first */
 	bool timer_running;
 	int progress_seen;
-	atomic_t progress; /* chunks copied into this core, by anyone */
+	atomic_t progress; /* chunks copied of the oldest offer, by anyone */
 	struct hrtimer timer;
 	struct kthread_work work;
 };

@@ -9,11 +9,35 @@
 #include "send.h"
 #include "upcalls.h"
 
-static void send_open(struct tgw_peer *peer)
+/* Reads only what is constant in @core. */
+static int check_open(const struct tgw_core *core, const struct tgw_link *link,
+		      const struct tgw_wire_open *open)
+{
+	const struct tgw_wire_name *from = &open->from_address.name;
+	u64 incarnation = link ? tgw_link_incarnation(link) :
+				 tgw_host_incarnation(core->host);
+
+	if (tgw_address_check(&open->from_address) ||
+	    le64_to_cpu(from->incarnation) != incarnation ||
+	    from->id != open->header.from)
+		return -EPROTO;
+	if (crypto_memneq(open->to_secret, core->secret, TGW_SECRET_SIZE))
+		return -ECONNREFUSED;
+	if ((le64_to_cpu(open->job_key[0]) ^ core->job_key[0]) |
+	    (le64_to_cpu(open->job_key[1]) ^ core->job_key[1]))
+		return -EKEYREJECTED;
+	if (le32_to_cpu(open->uid) != core->uid &&
+	    !(core->any_user && open->header.flags & TGW_OPEN_ANY_USER))
+		return -EACCES;
+	return 0;
+}
+
+static int send_open(struct tgw_peer *peer)
 {
 	struct tgw_core *core = peer->core;
 	struct tgw_wire_open *open;
 	struct tgw_frame *frame;
+	int err;
 
 	frame = tgw_frame_alloc(core, sizeof(*open));
 	open = (void *)frame->bytes;
@@ -25,7 +49,15 @@ static void send_open(struct tgw_peer *peer)
 	open->job_key[1] = cpu_to_le64(core->job_key[1]);
 	memcpy(open->to_secret, peer->address.name.secret, TGW_SECRET_SIZE);
 	tgw_core_address(core, &open->from_address);
-	tgw_route_send(peer, frame);
+	open->header.from = open->from_address.name.id;
+
+	/* A local stranger gets no chance to keep an endpoint busy. */
+	err = peer->local ? check_open(peer->local, NULL, open) : 0;
+	if (err)
+		kvfree(frame);
+	else
+		tgw_route_send(peer, frame);
+	return err;
 }
 
 int tgw_pair_watch(struct tgw_peer *peer)
@@ -35,13 +67,15 @@ int tgw_pair_watch(struct tgw_peer *peer)
 	if (peer->state != TGW_PEER_IDLE)
 		return peer->error;
 	err = tgw_route_open(peer, NULL);
-	if (err == -ECONNREFUSED)
-		tgw_pair_fail(peer, err);
-	if (err)
+	if (err && err != -ECONNREFUSED)
 		return err;
-	peer->state = TGW_PEER_OPENING;
-	send_open(peer);
-	return 0;
+	if (!err) {
+		peer->state = TGW_PEER_OPENING;
+		err = send_open(peer);
+	}
+	if (err)
+		tgw_pair_fail(peer, err);
+	return err;
 }
 
 void tgw_pair_accepted(struct tgw_peer *peer, u32 remote_number)
@@ -51,6 +85,7 @@ void tgw_pair_accepted(struct tgw_peer *peer, u32 remote_number)
 		return;
 	peer->state = TGW_PEER_OPEN;
 	peer->remote_number = remote_number;
+	tgw_budget_count_pairs(&peer->core->budget, 1);
 	tgw_credit_update(peer);
 	tgw_send_pump(peer);
 }
@@ -72,28 +107,6 @@ void tgw_pair_refuse(struct tgw_host *host, struct tgw_link *link,
 	close->header.from = open->header.to;
 	close->detail = cpu_to_le32(tgw_status_to_wire(err));
 	tgw_route_reply(host, link, frame, batch);
-}
-
-static int check_open(const struct tgw_core *core, const struct tgw_link *link,
-		      const struct tgw_wire_open *open)
-{
-	const struct tgw_wire_name *from = &open->from_address.name;
-	u64 incarnation = link ? tgw_link_incarnation(link) :
-				 tgw_host_incarnation(core->host);
-
-	if (tgw_address_check(&open->from_address) ||
-	    le64_to_cpu(from->incarnation) != incarnation ||
-	    from->id != open->header.from)
-		return -EPROTO;
-	if (crypto_memneq(open->to_secret, core->secret, TGW_SECRET_SIZE))
-		return -ECONNREFUSED;
-	if ((le64_to_cpu(open->job_key[0]) ^ core->job_key[0]) |
-	    (le64_to_cpu(open->job_key[1]) ^ core->job_key[1]))
-		return -EKEYREJECTED;
-	if (le32_to_cpu(open->uid) != core->uid &&
-	    !(core->any_user && open->header.flags & TGW_OPEN_ANY_USER))
-		return -EACCES;
-	return 0;
 }
 
 /* Returns the sender of @open, with its route open, or an ERR_PTR(). */
@@ -158,8 +171,6 @@ static void report_loss(struct tgw_peer *peer)
 
 void tgw_pair_fail(struct tgw_peer *peer, int err)
 {
-	bool routed = peer->local || peer->link;
-
 	lockdep_assert_held(&peer->core->lock);
 	if (peer->state == TGW_PEER_DEAD)
 		return;
@@ -169,12 +180,14 @@ void tgw_pair_fail(struct tgw_peer *peer, int err)
 		return;
 	tgw_endpoint_close_lanes(peer);
 
+	if (peer->state == TGW_PEER_OPEN)
+		tgw_budget_count_pairs(&peer->core->budget, -1);
 	peer->state = TGW_PEER_DEAD;
 	peer->error = err;
 	stop_transfers(peer, err);
 	tgw_recv_fail_directed(peer);
 	tgw_credit_update(peer);
-	if (routed)
+	if (peer->local || peer->link)
 		tgw_route_close(peer);
 	if (!peer->core->closed)
 		report_loss(peer);

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include <linux/sched/signal.h>
+
 #include "deliver.h"
 #include "pair.h"
 #include "recv.h"
@@ -147,9 +149,10 @@ void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
 	struct tgw_core *core = op->core;
 	struct tgw_message *found;
 
-	found = tgw_recv_look(core, key, mask);
+	found = core->closing ? ERR_PTR(-ESHUTDOWN) :
+				tgw_recv_look(core, key, mask);
 	while (takes_many(op) && !IS_ERR_OR_NULL(found)) {
-		if (!accept_part(op, found)) {
+		if (!accept_part(op, found) || fatal_signal_pending(current)) {
 			tgw_op_end(op, 0);
 			return;
 		}

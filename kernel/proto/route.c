@@ -43,6 +43,8 @@ int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link)
 		if (!peer->local)
 			return -ECONNREFUSED;
 	} else {
+		/* Before the link's lock, and so before its loss is told. */
+		WRITE_ONCE(core->uses_links, true);
 		link = tgw_link_get(core->host,
 				    le64_to_cpu(address->name.incarnation),
 				    &locator);
@@ -50,7 +52,6 @@ int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link)
 			return PTR_ERR(link);
 	}
 	peer->link = link;
-	core->has_remote_peers |= !!link;
 	tgw_core_get(core);
 	return 0;
 }
@@ -71,9 +72,12 @@ void tgw_route_close(struct tgw_peer *peer)
 	tgw_core_put(core);
 }
 
-static void send_local(struct tgw_core *to, struct tgw_frame *frame,
-		       struct tgw_batch *batch)
+static void to_inbox(struct tgw_core *to, struct tgw_link *link,
+		     struct tgw_frame *frame, struct tgw_batch *batch)
 {
+	frame->link = link;
+	if (link)
+		tgw_link_hold(link);
 	spin_lock(&to->inbox_lock);
 	list_add_tail(&frame->node, &to->inbox);
 	spin_unlock(&to->inbox_lock);
@@ -90,7 +94,7 @@ void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame)
 	header->to = peer->address.name.id;
 	header->from = cpu_to_le64(core->id);
 	if (peer->local) {
-		send_local(peer->local, frame, core->batch);
+		to_inbox(peer->local, NULL, frame, core->batch);
 	} else {
 		set_recent_link(core, peer->link);
 		tgw_link_send(peer->link, frame, core->batch);
@@ -112,7 +116,7 @@ void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
 		kvfree(frame);
 		return;
 	}
-	send_local(to, frame, batch);
+	to_inbox(to, NULL, frame, batch);
 	tgw_core_put(to);
 }
 
@@ -164,11 +168,48 @@ bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)
 	return found;
 }
 
+static void fail_pairs(struct tgw_core *core, const struct tgw_link *link,
+		       int err)
+{
+	struct tgw_peer *peer;
+	unsigned long number;
+
+	xa_for_each(&core->peers, number, peer) {
+		if (peer->link == link)
+			tgw_pair_fail(peer, err);
+		cond_resched();
+	}
+}
+
+/* A frame with no bytes stands for the loss of its link. */
+void tgw_route_receive(struct tgw_core *core, struct tgw_frame *frame)
+{
+	if (frame->length)
+		tgw_frame_receive(core, frame->link, frame->bytes,
+				  frame->length);
+	else
+		fail_pairs(core, frame->link, frame->error);
+	if (frame->link)
+		tgw_link_put(frame->link);
+	kvfree(frame);
+}
+
+/* The pairs' credits limit how many of these there are. */
+static struct tgw_frame *alloc_deferred(size_t length)
+{
+	struct tgw_frame *frame = kvmalloc(struct_size(frame, bytes, length),
+					   GFP_KERNEL | __GFP_NOFAIL);
+
+	frame->length = length;
+	return frame;
+}
+
 void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
 			  size_t length, struct tgw_batch *batch)
 {
 	const struct tgw_wire_header *header = bytes;
 	struct tgw_host *host = tgw_link_host(link);
+	struct tgw_frame *frame;
 	struct tgw_core *core;
 
 	if (length < sizeof(*header))
@@ -182,28 +223,39 @@ void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
 					batch);
 		return;
 	}
-	tgw_core_lock(core, batch);
-	tgw_frame_receive(core, link, bytes, length);
-	tgw_core_unlock(core);
+	if (header->type == TGW_FRAME_OPEN)
+		WRITE_ONCE(core->uses_links, true);
+	if (tgw_core_trylock(core, batch)) {
+		tgw_frame_receive(core, link, bytes, length);
+		tgw_core_unlock(core);
+	} else {
+		frame = alloc_deferred(length);
+		memcpy(frame->bytes, bytes, length);
+		to_inbox(core, link, frame, batch);
+	}
 	tgw_core_put(core);
 }
 
 void tgw_proto_link_lost(struct tgw_link *link, int err,
 			 struct tgw_batch *batch)
 {
-	unsigned long id, number;
+	struct tgw_frame *frame;
 	struct tgw_core *core;
-	struct tgw_peer *peer;
+	unsigned long id;
 
 	for (id = 0; (core = tgw_core_next(&id)); id++) {
-		tgw_core_lock(core, batch);
-		xa_for_each(&core->peers, number, peer) {
-			if (peer->link == link)
-				tgw_pair_fail(peer, err);
-			cond_resched();
+		if (READ_ONCE(core->closed)) {
+			/* Unloading relies on every link being let go of here. */
+			tgw_core_lock(core, batch);
+			fail_pairs(core, link, err);
+			tgw_core_unlock(core);
+		} else if (READ_ONCE(core->uses_links)) {
+			frame = alloc_deferred(0);
+			frame->error = err;
+			to_inbox(core, link, frame, batch);
 		}
-		tgw_core_unlock(core);
 		tgw_core_put(core);
+		cond_resched();
 	}
 }
 

@@ -28,6 +28,9 @@ void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame);
 void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
 		     struct tgw_frame *frame, struct tgw_batch *batch);
 
+/* Handles and frees a frame from the inbox. */
+void tgw_route_receive(struct tgw_core *core, struct tgw_frame *frame);
+
 /* On success, has taken over the protocol's use of the receive @op. */
 int tgw_route_pull(struct tgw_op *op);
 /* Fails the receives that are pulling from @peer. They complete soon. */

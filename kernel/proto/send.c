@@ -82,10 +82,62 @@ static void fail_waiting(struct tgw_op *op, int err)
 	tgw_op_end(op, err);
 }
 
+static void resume_send(struct tgw_op *op);
+
+/* Like fill_frame(), but starts the fault too. */
+static int fill_or_fault(struct tgw_op *op)
+{
+	struct tgw_core *core = op->core;
+	int err = fill_frame(op);
+
+	if (err != -EAGAIN)
+		return err;
+	err = tgw_op_fault(op, false, resume_send);
+	if (err)
+		return err;
+	op->send.faulting = true;
+	WRITE_ONCE(core->faulting_sends, core->faulting_sends + 1);
+	return -EAGAIN;
+}
+
+static bool needs_answer(const struct tgw_op *op)
+{
+	return op->send.rendezvous ||
+	       op->flags & (TGW_SQE_SYNC | TGW_SQE_CONFIRM);
+}
+
+/* Whether a send in the backlog can go out after its endpoint has closed. */
+static bool can_outlive(const struct tgw_op *op)
+{
+	return !needs_answer(op) && !op->send.faulting &&
+	       !tgw_bulk_status(&op->bulk) &&
+	       op->result.length <= tgw_route_eager_max(op->peer);
+}
+
 static void resume_send(struct tgw_op *op)
 {
+	struct tgw_core *core = op->core;
+
 	op->send.faulting = false;
+	if (core->closing && !list_empty(&op->node) && can_outlive(op))
+		fill_or_fault(op);
 	tgw_send_pump(op->peer);
+	WRITE_ONCE(core->faulting_sends, core->faulting_sends - 1);
+}
+
+void tgw_send_fill_backlogs(struct tgw_core *core)
+{
+	struct tgw_peer *peer;
+	unsigned long number;
+	struct tgw_op *op;
+
+	xa_for_each(&core->peers, number, peer) {
+		list_for_each_entry(op, &peer->backlog, node) {
+			if (op->result.opcode == TGW_OP_SEND && can_outlive(op))
+				fill_or_fault(op);
+			cond_resched();
+		}
+	}
 }
 
 /* Builds the frame. Returns -EAGAIN if the send has to wait. */
@@ -102,14 +154,8 @@ static int prepare(struct tgw_op *op)
 		return err;
 
 	if (length <= tgw_route_eager_max(peer)) {
-		if (tgw_credit_covers(peer, length)) {
-			err = fill_frame(op);
-			if (err != -EAGAIN)
-				return err;
-			err = tgw_op_fault(op, false, resume_send);
-			op->send.faulting = !err;
-			return err ?: -EAGAIN;
-		}
+		if (tgw_credit_covers(peer, length))
+			return fill_or_fault(op);
 		if (!peer->credit.dry || op->send.frame)
 			return -EAGAIN;
 	}
@@ -120,12 +166,6 @@ static int prepare(struct tgw_op *op)
 	op->send.rendezvous = true;
 	wire_of(op->send.frame)->header.flags |= TGW_MESSAGE_RENDEZVOUS;
 	return 0;
-}
-
-static bool needs_answer(const struct tgw_op *op)
-{
-	return op->send.rendezvous ||
-	       op->flags & (TGW_SQE_SYNC | TGW_SQE_CONFIRM);
 }
 
 static int assign_id(struct tgw_op *op)
@@ -294,8 +334,7 @@ static void fail_unfinished(struct tgw_peer *peer, int err)
 /* Returns whether the send became a parting frame. */
 static bool park(struct tgw_op *op)
 {
-	if (needs_answer(op) || tgw_bulk_status(&op->bulk) ||
-	    op->result.length > tgw_route_eager_max(op->peer) || fill_frame(op))
+	if (!can_outlive(op) || fill_frame(op))
 		return false;
 	list_add_tail(&take_frame(op)->node, &op->peer->parting);
 	tgw_op_end(op, 0);

@@ -20,6 +20,8 @@ int tgw_send_finish(struct tgw_peer *peer, u32 id, int err);
 
 /* Fails every send and flush, and drops the parting frames. */
 void tgw_send_purge(struct tgw_peer *peer, int err);
+/* Starts to copy, and to page in, the sends that tgw_send_park() will keep. */
+void tgw_send_fill_backlogs(struct tgw_core *core);
 /* Turns the sends that need no answer into parting frames; fails the rest. */
 void tgw_send_park(struct tgw_peer *peer);
 

@@ -50,7 +50,8 @@ struct tgw_address {
  * @lane_cells: out: size of a lane's ring, a power of two
  * @lane_max: out: longest message in a lane
  *
- * Fails with EBUSY if the file is set up already.
+ * Fails with EBUSY if the file is set up already, and with EMFILE if the user
+ * has all the endpoints that the module allows.
  */
 struct tgw_setup {
 	__u32 size;
@@ -220,9 +221,9 @@ struct tgw_counts {
 #define TGW_IOC_LANE_KICK _IO(TGW_IOC_TYPE, 0x07)
 #define TGW_IOC_COUNTS _IO(TGW_IOC_TYPE, 0x08)
 /*
- * No argument. Short and buffered sends that were accepted still go out; all
- * else completes with ESHUTDOWN. On return the module is done with the
- * process's buffers.
+ * No argument. Short and buffered sends that were accepted still go out, unless
+ * they await an answer or their pages take seconds to come. All else completes
+ * with ESHUTDOWN. On return the module is done with the process's buffers.
  */
 #define TGW_IOC_SHUTDOWN _IO(TGW_IOC_TYPE, 0x09)
 
