@@ -10,6 +10,7 @@
 #include "link/internal.h"
 
 #define MAX_CALLERS 1024
+#define CALLER_TIMEOUT (10 * HZ)
 
 /* Only @work uses @conn, and only @work frees the caller. */
 struct tgw_caller {
@@ -202,7 +203,7 @@ int tgw_caller_add(struct tgw_rail *rail, struct tgw_conn *conn,
 	rail->caller_count++;
 
 	queue_delayed_work(tgw_link_workqueue, &caller->timeout,
-			   TGW_GREETING_TIMEOUT);
+			   CALLER_TIMEOUT);
 	tgw_conn_set_waker(conn, &caller->waker);
 	return 0;
 }

@@ -122,6 +122,8 @@ static int link_resume(struct tgw_link *link, const struct tgw_hello *hello)
 
 	if (link->peer_epoch)
 		link->counters.reconnects++;
+	else
+		tgw_link_meet(link);
 	link->peer_epoch = le64_to_cpu(hello->epoch);
 	link->peer_serial = le32_to_cpu(hello->serial);
 	link->failures = 0;

@@ -15,9 +15,6 @@
 #include "link/packet.h"
 #include "link/rail.h"
 
-/* How long a connection may take to come up and exchange HELLOs. */
-#define TGW_GREETING_TIMEOUT (3 * HZ)
-
 enum tgw_link_state {
 	/* No connection. The next attempt starts when the pause is over. */
 	TGW_LINK_DOWN,
@@ -85,7 +82,7 @@ struct tgw_source_windows {
 /**
  * struct tgw_channel - all that starts afresh with each connection
  * @conn: the connection
- * @deadline: for its greeting, in jiffies
+ * @deadline: for it to come up, in jiffies
  * @packet_size: the longest packet that both sides take
  * @credits: packets that we may send
  * @ping: the next packet asks for an answer
@@ -152,6 +149,7 @@ struct tgw_link {
 	struct hlist_node table_node;
 	struct tgw_rail *rail;
 	struct tgw_locator locator;
+	bool met;
 	/* An earlier link to this incarnation has yet to report its loss. */
 	bool held_back;
 	bool sever;
@@ -245,6 +243,7 @@ struct tgw_link *tgw_link_find_caller(struct tgw_rail *rail, u64 incarnation,
 				      const struct tgw_locator *locator,
 				      bool create);
 void tgw_link_unref(struct tgw_link *link);
+void tgw_link_meet(struct tgw_link *link);
 void tgw_link_unlist(struct tgw_link *link);
 void tgw_links_visit(void (*visit)(struct tgw_link *link, void *arg),
 		     void *arg);

@@ -241,6 +241,20 @@ static int link_send_packets(struct tgw_link *link)
 	return err;
 }
 
+/* Our own PULLs go first: behind a write they would leave the other way idle. */
+static int link_send_all(struct tgw_link *link, struct tgw_batch *batch)
+{
+	int err = tgw_sinks_start(link, batch), more;
+
+	if (!err && tgw_sinks_have_records(link))
+		err = link_send_packets(link);
+	for (more = 1; !err && more;) {
+		more = tgw_sources_serve(link, batch);
+		err = more < 0 ? more : link_send_packets(link);
+	}
+	return err;
+}
+
 /* Sends all that can go now. */
 void tgw_link_transmit(struct tgw_link *link, struct tgw_batch *batch)
 {
@@ -250,11 +264,7 @@ void tgw_link_transmit(struct tgw_link *link, struct tgw_batch *batch)
 	tgw_sinks_collect(link, batch);
 	if (link->state != TGW_LINK_UP)
 		return;
-	err = tgw_sources_serve(link, batch);
-	if (!err)
-		err = tgw_sinks_start(link, batch);
-	if (!err)
-		err = link_send_packets(link);
+	err = link_send_all(link, batch);
 	if (err)
 		tgw_link_break(link, err);
 }

@@ -10,6 +10,12 @@
 
 #include "link/internal.h"
 
+/*
+ * Answers share a packet, but wait behind no more than this, or the sink could
+ * not keep the wire busy. It fits a window and what its misalignment left over.
+ */
+#define MAX_UNANSWERED_BYTES (TGW_WINDOW_BYTES + PAGE_SIZE)
+
 /* At most one for each source. It holds a use of that, and the link. */
 struct source_fault {
 	struct list_head node;
@@ -175,23 +181,31 @@ static int demand_serve(struct tgw_link *link, struct tgw_demand *demand,
 	return conn->ops->write(conn, window, &target);
 }
 
+/* Returns 1 if it stopped so that the answers so far can go out. */
 int tgw_sources_serve(struct tgw_link *link, struct tgw_batch *batch)
 {
 	struct tgw_source_windows *sources = &link->channel->sources;
 	struct tgw_demands *demands = &link->channel->demands;
-	int err = 0;
+	u32 bytes = 0;
 
-	while (!err && demands->served != demands->received &&
+	while (demands->served != demands->received &&
 	       sources->started - sources->finished < TGW_WINDOWS) {
 		struct tgw_demand *demand =
 			&demands->ring[demands->served % TGW_WINDOWS];
+		int err;
 
+		if (bytes + demand->length > MAX_UNANSWERED_BYTES)
+			return 1;
 		err = demand_serve(link, demand, batch);
+		if (err)
+			return err;
 		if (demand->outcome != TGW_OUTCOME_OK ||
-		    demand->written == demand->length)
+		    demand->written == demand->length) {
 			demands->served++;
+			bytes += demand->written;
+		}
 	}
-	return err;
+	return 0;
 }
 
 bool tgw_sources_have_records(const struct tgw_link *link)

@@ -2,42 +2,61 @@
 /*
  * Finding, creating and freeing links.
  *
- * A lost link stays in the table until it has reported its loss. Chains have
- * the newest link first, so of those to one incarnation only the first can be
- * alive, and only the last is not held back.
+ * A process can name any incarnation with any locator. So that it cannot spoil
+ * another's wire-up, each locator gets a link of its own until one of them has
+ * met the host, which ends the rest.
+ *
+ * A lost link stays in the table until it has reported its loss, and holds back
+ * younger ones to the same incarnation. Chains have the youngest link first.
  */
 #include <linux/hashtable.h>
 #include <linux/slab.h>
+#include <net/ipv6.h>
 
 #include "link/internal.h"
+
+/* Links that have yet to meet their host cost memory that is charged to nobody. */
+#define MAX_UNMET_LINKS 4096
 
 /* A leaf, but for the spinlocks of links and connections. */
 DEFINE_MUTEX(tgw_links_lock);
 static DEFINE_HASHTABLE(links, 10);
+static unsigned int unmet_links;
 
-static bool link_joins(const struct tgw_link *link, const struct tgw_host *host,
-		       u64 incarnation)
+#define for_each_link_to(link, from, to)                    \
+	hash_for_each_possible(links, link, table_node, to) \
+		if ((link)->host == (from) && (link)->incarnation == (to))
+
+static bool locator_equal(const struct tgw_locator *a,
+			  const struct tgw_locator *b)
 {
-	return link->host == host && link->incarnation == incarnation;
+	return a->port == b->port && ipv6_addr_equal(&a->ip, &b->ip);
 }
 
-static struct tgw_link *link_newest(const struct tgw_host *host,
-				    u64 incarnation)
+/* With no @locator, any link that is not lost will do. */
+static struct tgw_link *link_find(const struct tgw_host *host, u64 incarnation,
+				  const struct tgw_locator *locator)
 {
 	struct tgw_link *link;
 
 	lockdep_assert_held(&tgw_links_lock);
-	hash_for_each_possible(links, link, table_node, incarnation)
-		if (link_joins(link, host, incarnation))
+	for_each_link_to(link, host, incarnation)
+		if (!tgw_link_error(link) &&
+		    (link->met || !locator ||
+		     locator_equal(&link->locator, locator)))
 			return link;
 	return NULL;
 }
 
-static struct tgw_link *link_alive(const struct tgw_host *host, u64 incarnation)
+static struct tgw_link *link_oldest_lost(const struct tgw_host *host,
+					 u64 incarnation)
 {
-	struct tgw_link *link = link_newest(host, incarnation);
+	struct tgw_link *link, *oldest = NULL;
 
-	return link && !tgw_link_error(link) ? link : NULL;
+	for_each_link_to(link, host, incarnation)
+		if (tgw_link_error(link))
+			oldest = link;
+	return oldest;
 }
 
 static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
@@ -69,7 +88,8 @@ static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
 	tgw_rail_hold(rail);
 	link->rail = rail;
 	link->locator = *locator;
-	link->held_back = link_newest(link->host, incarnation);
+	link->held_back = link_oldest_lost(link->host, incarnation);
+	unmet_links++;
 	hash_add(links, &link->table_node, incarnation);
 	/* So that even a link that nobody starts comes to an end. */
 	tgw_link_start_ticks(link);
@@ -79,13 +99,15 @@ static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
 static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
 				 const struct tgw_locator *locator)
 {
-	struct tgw_link *link = link_alive(host, incarnation);
+	struct tgw_link *link = link_find(host, incarnation, locator);
 
 	if (!link) {
 		struct tgw_rail *rail = tgw_rail_towards(host, locator);
 
 		if (!rail)
 			return ERR_PTR(-ENETUNREACH);
+		if (unmet_links >= MAX_UNMET_LINKS)
+			return ERR_PTR(-ENOSPC);
 		link = link_create(rail, incarnation, locator);
 		if (!link)
 			return ERR_PTR(-ENOMEM);
@@ -115,7 +137,10 @@ struct tgw_link *tgw_link_find_caller(struct tgw_rail *rail, u64 incarnation,
 	struct tgw_link *link;
 
 	mutex_lock(&tgw_links_lock);
-	link = link_alive(rail->host, incarnation);
+	link = link_find(rail->host, incarnation, locator);
+	/* It may call from another of its rails than the one we know of. */
+	if (!link)
+		link = link_find(rail->host, incarnation, NULL);
 	if (!link && create && rail->open)
 		link = link_create(rail, incarnation, locator);
 	if (link)
@@ -160,20 +185,38 @@ u64 tgw_link_incarnation(const struct tgw_link *link)
 	return link->incarnation;
 }
 
-/* Takes a lost link out of the table, and lets its successor start. */
+/* The link has exchanged its first HELLOs. */
+void tgw_link_meet(struct tgw_link *link)
+{
+	struct tgw_link *other;
+
+	mutex_lock(&tgw_links_lock);
+	link->met = true;
+	unmet_links--;
+	for_each_link_to(other, link->host, link->incarnation)
+		if (other != link && !tgw_link_error(link))
+			tgw_link_lose(other, -EHOSTUNREACH);
+	mutex_unlock(&tgw_links_lock);
+}
+
+/* Takes a lost link out of the table, and lets its successors start. */
 void tgw_link_unlist(struct tgw_link *link)
 {
-	struct tgw_link *other, *successor = NULL;
+	struct tgw_link *other, *barrier;
 
 	mutex_lock(&tgw_links_lock);
 	hash_del(&link->table_node);
-	hash_for_each_possible(links, other, table_node, link->incarnation)
-		if (link_joins(other, link->host, link->incarnation))
-			successor = other;
-	if (successor) {
+	if (!link->met)
+		unmet_links--;
+	barrier = link_oldest_lost(link->host, link->incarnation);
+	for_each_link_to(other, link->host, link->incarnation) {
+		if (other == barrier)
+			barrier = NULL;
+		if (barrier || !other->held_back)
+			continue;
 		/* Orders the upcalls; pairs with tgw_link_held_back(). */
-		smp_store_release(&successor->held_back, false);
-		tgw_link_kick(successor);
+		smp_store_release(&other->held_back, false);
+		tgw_link_kick(other);
 	}
 	mutex_unlock(&tgw_links_lock);
 }

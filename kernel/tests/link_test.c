@@ -234,6 +234,20 @@ static void untrusted_locators_are_unreachable(struct kunit *test)
 				    ERR_PTR(-ENETUNREACH));
 }
 
+static void false_locator_fails_only_its_user(struct kunit *test)
+{
+	struct tgw_locator nowhere = fake_b.locator;
+	struct tgw_link *liar;
+
+	nowhere.ip.s6_addr[15] = 0;
+	liar = tgw_link_get(&fake_a.host, fake_b.host.incarnation, &nowhere);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, liar);
+	tgw_link_put(liar);
+	round_trip(test);
+	fake_await_loss(test, &fake_a, 1, -EHOSTUNREACH);
+	round_trip(test);
+}
+
 static void unprivileged_callers_are_refused(struct kunit *test)
 {
 	fake_network.source_port = 1024;
@@ -295,6 +309,7 @@ static struct kunit_case link_cases[] = {
 	KUNIT_CASE(crossing_connects_leave_one),
 	KUNIT_CASE(refusal_purges),
 	KUNIT_CASE(untrusted_locators_are_unreachable),
+	KUNIT_CASE(false_locator_fails_only_its_user),
 	KUNIT_CASE(unprivileged_callers_are_refused),
 	KUNIT_CASE(old_incarnation_is_reset),
 	KUNIT_CASE(new_epoch_ends_both_sides),

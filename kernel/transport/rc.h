@@ -68,9 +68,9 @@ struct tgw_rc {
 	struct tgw_rc_ring exposures;
 	u32 revocations;
 	struct ib_mr *regions[TGW_WINDOWS];
-	struct tgw_dma_window exposed[TGW_WINDOWS];
+	struct tgw_dma_window *exposed;
 	struct tgw_rc_ring writes;
-	struct tgw_dma_window written[TGW_WINDOWS];
+	struct tgw_dma_window *written;
 };
 
 static inline struct tgw_rc *tgw_rc_of(struct tgw_conn *conn)

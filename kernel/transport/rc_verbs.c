@@ -92,9 +92,15 @@ static int rc_create_queues(struct tgw_rc *rc)
 	return err;
 }
 
-static int rc_create_regions(struct tgw_rc *rc)
+static int rc_create_windows(struct tgw_rc *rc)
 {
 	unsigned int i;
+
+	rc->exposed =
+		kvcalloc(2 * TGW_WINDOWS, sizeof(*rc->exposed), GFP_KERNEL);
+	if (!rc->exposed)
+		return -ENOMEM;
+	rc->written = rc->exposed + TGW_WINDOWS;
 
 	for (i = 0; i < TGW_WINDOWS; i++) {
 		struct ib_mr *region = ib_alloc_mr(rc->pd, IB_MR_TYPE_MEM_REG,
@@ -105,6 +111,19 @@ static int rc_create_regions(struct tgw_rc *rc)
 		rc->regions[i] = region;
 	}
 	return 0;
+}
+
+static void rc_destroy_windows(struct tgw_rc *rc)
+{
+	unsigned int i;
+
+	for (i = 0; i < TGW_WINDOWS; i++) {
+		if (rc->regions[i])
+			ib_dereg_mr(rc->regions[i]);
+		tgw_dma_unmap(rc->device, &rc->exposed[i]);
+		tgw_dma_unmap(rc->device, &rc->written[i]);
+	}
+	kvfree(rc->exposed);
 }
 
 static int rc_create_buffers(struct tgw_rc *rc)
@@ -162,7 +181,7 @@ int tgw_rc_create_verbs(struct tgw_rc *rc)
 	err = rc_create_queues(rc);
 	if (err)
 		return err;
-	err = rc_create_regions(rc);
+	err = rc_create_windows(rc);
 	if (err)
 		return err;
 	err = rc_create_buffers(rc);
@@ -183,12 +202,8 @@ void tgw_rc_destroy_verbs(struct tgw_rc *rc)
 		return;
 	if (rc->qp)
 		ib_destroy_qp(rc->qp);
-	for (i = 0; i < TGW_WINDOWS; i++) {
-		if (rc->regions[i])
-			ib_dereg_mr(rc->regions[i]);
-		tgw_dma_unmap(rc->device, &rc->exposed[i]);
-		tgw_dma_unmap(rc->device, &rc->written[i]);
-	}
+	if (rc->exposed)
+		rc_destroy_windows(rc);
 	for (i = 0; i < TGW_RC_DEPTH; i++) {
 		tgw_dma_free(rc->device, &rc->receive_buffers[i]);
 		tgw_dma_free(rc->device, &rc->send_buffers[i]);
