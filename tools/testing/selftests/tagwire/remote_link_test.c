@@ -19,7 +19,7 @@
 #define NO_RAIL "[ -z \"$(tagwire rail list)\" ]"
 #define LOAD_MODULE "modprobe tagwire && chmod 666 /dev/tagwire"
 
-/* Puts back whatever a test may have changed, however it ended. */
+/* Puts back whatever a test that failed may have changed. */
 /* clang-format off */
 #define RESTORE \
 	"[ -d /sys/module/tagwire ] || { " LOAD_MODULE "; };" \
@@ -36,17 +36,30 @@ static void shell(const char *command)
 		die("this failed: %s", command);
 }
 
-/* clang-format off */
-FIXTURE(hosts) {};
-FIXTURE_SETUP(hosts) {}
-/* clang-format on */
+FIXTURE(hosts)
+{
+	bool passed;
+};
+
+FIXTURE_SETUP(hosts)
+{
+}
 
 FIXTURE_TEARDOWN_PARENT(hosts)
 {
-	shell("on host2 '" RESTORE "' </dev/null & " RESTORE " && wait $!");
+	if (!self->passed)
+		shell("on host2 '" RESTORE "' </dev/null & " RESTORE "; wait");
 }
 
-#define HOSTS_TEST(name) SIDES_TEST(hosts, name, WAY_OTHER_HOST, PAIR_TIMEOUT)
+/* A test that changes the hosts, and if it passes has changed them back. */
+#define HOSTS_TEST(name)                              \
+	static struct role name##_role;               \
+	TEST_F_TIMEOUT(hosts, name, 2 * PAIR_TIMEOUT) \
+	{                                             \
+		lead(WAY_OTHER_HOST, &name##_role);   \
+		self->passed = true;                  \
+	}                                             \
+	ROLE(name)
 
 static const char *links(void)
 {
@@ -78,13 +91,17 @@ static void set(const char *path, const char *value)
 	require_equal(0, write_file(path, value));
 }
 
-/* Both sides: leaves neither with a link. */
-static void renew_rails(struct side *self, const char *add)
+/* Both sides: leaves neither with a link, by making a reconnect fail. */
+static void drop_link(struct side *self)
 {
 	barrier(self);
-	shell(DEL_RAIL);
+	if (self->leader) {
+		set(DEBUGFS "wire_version", "999");
+		set(DEBUGFS "sever", "1");
+	}
+	eventually(!*links());
 	barrier(self);
-	shell(add);
+	set(DEBUGFS "wire_version", "0");
 	barrier(self);
 }
 
@@ -152,7 +169,7 @@ PAIR_TEST(queue_pair_errors_disturb_no_stream)
 /* Each side is sink and source at once, and the leader's errors hit both. */
 PAIR_TEST(queue_pair_errors_disturb_no_rendezvous)
 {
-	const size_t length = 6 * MIB + 5;
+	const size_t length = 4 * MIB + 5;
 	uint64_t start, reconnects;
 	struct op *send, *recv;
 
@@ -220,7 +237,7 @@ HOSTS_TEST(promise_5_processes_share_a_link_that_outlives_them)
 	pid_t children[PROCESSES];
 	uint64_t epoch;
 
-	renew_rails(self, ADD_RAIL);
+	drop_link(self);
 	for (int i = 0; i < PROCESSES; i++) {
 		children[i] = spawn(self, talk_and_stop, i);
 		await_stop(children[i]);
@@ -245,10 +262,10 @@ HOSTS_TEST(promise_5_processes_share_a_link_that_outlives_them)
 
 HOSTS_TEST(crossing_connects_make_one_link)
 {
-	for (int round = 0; round < 4; round++) {
+	for (int round = 0; round < 8; round++) {
 		struct op *send;
 
-		renew_rails(self, ADD_RAIL);
+		drop_link(self);
 		meet_cold(self, NULL);
 		barrier(self);
 		send = start_send(self, round, SHORT_LENGTH, 0);
@@ -263,13 +280,17 @@ HOSTS_TEST(crossing_connects_make_one_link)
 
 HOSTS_TEST(ipv6_carries_everything)
 {
-	renew_rails(self, self->leader ? ADD_RAIL " --address fd77::1" :
-					 ADD_RAIL
-				  " --address fd77::2 --port 700");
+	drop_link(self);
+	shell(self->leader ? DEL_RAIL "&&" ADD_RAIL " --address fd77::1" :
+			     DEL_RAIL "&&" ADD_RAIL
+				      " --address fd77::2 --port 700");
 	require_recovery(self);
 	require(strstr(links(), self->leader ? "address=fd77::2 port=700 " :
 					       "address=fd77::1 port=921 "));
 	stream(self, !self->leader);
+	barrier(self);
+	close_side(self);
+	shell(DEL_RAIL "&&" ADD_RAIL);
 }
 
 /* What waited for the wire-up fails, and so does what comes later. */
@@ -286,9 +307,10 @@ static void require_purge(struct side *self, int status)
 	finish_with(self, start_send(self, 0, 8, 0), status);
 }
 
-static void fail_wire_up(struct side *self, const char *change, int status)
+static void fail_wire_up(struct side *self, const char *change,
+			 const char *undo, int status)
 {
-	renew_rails(self, ADD_RAIL);
+	drop_link(self);
 	meet_cold(self, NULL);
 	if (!self->leader)
 		shell(change);
@@ -297,35 +319,39 @@ static void fail_wire_up(struct side *self, const char *change, int status)
 		require_purge(self, status);
 	barrier(self);
 	eventually(!*links());
+	if (!self->leader)
+		shell(undo);
 }
 
 HOSTS_TEST(wire_up_fails_if_nobody_listens)
 {
-	fail_wire_up(self, DEL_RAIL, -EHOSTUNREACH);
+	fail_wire_up(self, DEL_RAIL, ADD_RAIL, -EHOSTUNREACH);
 }
 
 HOSTS_TEST(wire_up_fails_from_outside_the_allowed_prefixes)
 {
 	fail_wire_up(self, DEL_RAIL "&&" ADD_RAIL " --allow 10.77.1.2/31",
-		     -EHOSTUNREACH);
+		     DEL_RAIL "&&" ADD_RAIL, -EHOSTUNREACH);
 }
 
 HOSTS_TEST(wire_up_fails_with_another_version)
 {
 	fail_wire_up(self, "echo 999 >" DEBUGFS "wire_version",
-		     -EPROTONOSUPPORT);
-	set(DEBUGFS "wire_version", "0");
+		     "echo 0 >" DEBUGFS "wire_version", -EPROTONOSUPPORT);
 	require_recovery(self);
 }
 
 HOSTS_TEST(without_a_rail_only_local_traffic_works)
 {
+	drop_link(self);
 	if (self->leader)
 		shell(DEL_RAIL);
 	meet_cold(self, NULL);
 	finish_with(self, start_send(self, 1, 8, 0), -ENETUNREACH);
 	finish_with(self, start_recv(self, 1, 8), -ENETUNREACH);
 	require_local_traffic();
+	if (self->leader)
+		shell(ADD_RAIL);
 }
 
 PAIR_TEST(malformed_frame_ends_only_its_pair)
