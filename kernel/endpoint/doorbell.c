@@ -30,6 +30,7 @@ static void look_work(struct work_struct *work)
 	tgw_core_lock(&ep->core, &batch);
 	clear_expired(ep);
 	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
 	tgw_sq_lock(ep, &batch);
 	tgw_core_unlock(&ep->core);
 	tgw_batch_run(&batch);

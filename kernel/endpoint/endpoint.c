@@ -77,6 +77,7 @@ static void begin_closing(struct tgw_endpoint *ep, struct tgw_batch *batch)
 	tgw_endpoint_take_over(&ep->core);
 	ep->core.closing = true;
 	tgw_core_unlock(&ep->core);
+	tgw_batch_run(batch);
 	tgw_sq_lock(ep, batch);
 }
 

@@ -278,6 +278,8 @@ static struct tgw_peer *lock_other_side(struct tgw_endpoint *ep,
 	if (other_side)
 		tgw_core_get(other);
 	tgw_core_unlock(&ep->core);
+	/* Others wait for what is in the batch, so do not sleep on it. */
+	tgw_batch_run(batch);
 	if (other_side)
 		tgw_core_lock(other, batch);
 	return other_side;
@@ -340,6 +342,7 @@ static int open_lane(struct tgw_endpoint *ep, struct tgw_peer *peer,
 		return -ENOTCONN;
 	err = attach_receiver(other_side, lane);
 	unlock_other_side(other_side);
+	tgw_batch_run(batch);
 	/* If this fails, the receiver keeps an empty lane until the pair ends. */
 	return err ?: attach_sender(ep, peer, lane, batch);
 }

@@ -18,6 +18,9 @@
 #include "route.h"
 #include "upcalls.h"
 
+/* After a search that no hash table served, others keep away for this long. */
+#define SLOW_TIME (10 * HZ)
+
 struct tgw_totals tgw_totals;
 struct workqueue_struct *tgw_workqueue;
 
@@ -74,7 +77,9 @@ static void core_work(struct work_struct *work)
 	struct tgw_core *core = container_of(work, struct tgw_core, work);
 	TGW_BATCH(batch);
 
-	tgw_core_kick(core, &batch);
+	tgw_core_lock(core, &batch);
+	core->visiting = true;
+	tgw_core_unlock(core);
 	tgw_batch_run(&batch);
 	tgw_core_put(core);
 }
@@ -224,10 +229,26 @@ void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch)
 
 bool tgw_core_trylock(struct tgw_core *core, struct tgw_batch *batch)
 {
+	if (READ_ONCE(core->slow)) {
+		tgw_core_queue(core, &core->work);
+		return false;
+	}
 	if (!mutex_trylock(&core->lock))
 		return false;
 	locked(core, batch, true);
 	return true;
+}
+
+static void judge_speed(struct tgw_core *core)
+{
+	if (core->posted.index.crawled || core->held.index.crawled) {
+		core->posted.index.crawled = false;
+		core->held.index.crawled = false;
+		core->slow_until = jiffies + SLOW_TIME;
+		WRITE_ONCE(core->slow, true);
+	} else if (core->slow && time_after(jiffies, core->slow_until)) {
+		WRITE_ONCE(core->slow, false);
+	}
 }
 
 void tgw_core_unlock(struct tgw_core *core)
@@ -236,6 +257,7 @@ void tgw_core_unlock(struct tgw_core *core)
 	bool visiting = core->visiting;
 
 	tgw_endpoint_publish(core);
+	judge_speed(core);
 	set_active_memcg(core->outer_memcg);
 	core->batch = NULL;
 	mutex_unlock(&core->lock);

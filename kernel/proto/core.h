@@ -12,7 +12,7 @@
  *
  * A process can keep its own core's lock for long, so links and other endpoints
  * do not wait for it. They try it, and else leave their frame in the inbox for
- * the holder to see to.
+ * the holder to see to. Nor do they get it while its searches are slow.
  *
  * Functions that take a core, peer, operation or message need the core's lock
  * unless they say otherwise.
@@ -58,7 +58,9 @@ struct tgw_core {
 	struct mutex lock; /* guards all down to @inbox_lock */
 	struct tgw_batch *batch; /* the lock holder's */
 	struct mem_cgroup *outer_memcg; /* likewise */
-	bool visiting; /* the holder came by tgw_core_trylock() */
+	bool visiting; /* the holder is not there on the owner's behalf */
+	bool slow; /* read without the lock too */
+	unsigned long slow_until;
 	bool closing; /* takes no more receives */
 	bool closed; /* read without the lock too */
 	struct xarray peers; /* by number; they stay until the core is freed */

@@ -16,10 +16,20 @@
 /* 2^64 divided by the golden ratio. */
 #define SPREAD 0x9e3779b97f4a7c15ULL
 
+#define LONG_WALK 4096
+
 static void breathe(size_t *steps)
 {
-	if (!(++*steps % 4096))
+	if (!(++*steps % LONG_WALK))
 		cond_resched();
+}
+
+/* A step in a search that no table serves. */
+static void crawl(struct tgw_match_index *index, size_t *steps)
+{
+	breathe(steps);
+	if (*steps == LONG_WALK)
+		index->crawled = true;
 }
 
 static u64 scramble(u64 x)
@@ -326,7 +336,7 @@ static struct tgw_posted *posted_find_indexed(struct tgw_posted_queue *queue,
 			break;
 		if (tgw_key_matches(&entry->key, key, &entry->mask))
 			return entry;
-		breathe(&steps);
+		crawl(&queue->index, &steps);
 	}
 	return oldest;
 }
@@ -491,7 +501,7 @@ struct tgw_held *tgw_held_find(struct tgw_held_queue *queue,
 	list_for_each_entry_from(entry, &queue->all, all) {
 		if (tgw_key_matches(&entry->key, key, mask))
 			return entry;
-		breathe(&steps);
+		crawl(&queue->index, &steps);
 	}
 	return NULL;
 }

@@ -42,6 +42,7 @@ struct tgw_match_index {
 	u64 seed;
 	unsigned int max_bits; /* a larger table counts as a failed allocation */
 	unsigned int table_count;
+	bool crawled; /* a search has walked far; the caller may clear this */
 };
 
 struct tgw_posted {

@@ -152,7 +152,8 @@ void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
 	found = core->closing ? ERR_PTR(-ESHUTDOWN) :
 				tgw_recv_look(core, key, mask);
 	while (takes_many(op) && !IS_ERR_OR_NULL(found)) {
-		if (!accept_part(op, found) || fatal_signal_pending(current)) {
+		if (!accept_part(op, found) ||
+		    (!core->visiting && fatal_signal_pending(current))) {
 			tgw_op_end(op, 0);
 			return;
 		}

@@ -43,8 +43,8 @@ int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link)
 		if (!peer->local)
 			return -ECONNREFUSED;
 	} else {
-		/* Before the link's lock, and so before its loss is told. */
-		WRITE_ONCE(core->uses_links, true);
+		/* Pairs with the barrier in tgw_proto_link_lost(). */
+		smp_store_mb(core->uses_links, true);
 		link = tgw_link_get(core->host,
 				    le64_to_cpu(address->name.incarnation),
 				    &locator);
@@ -243,6 +243,8 @@ void tgw_proto_link_lost(struct tgw_link *link, int err,
 	struct tgw_core *core;
 	unsigned long id;
 
+	/* Either we see uses_links, or tgw_link_get() sees the loss. */
+	smp_mb();
 	for (id = 0; (core = tgw_core_next(&id)); id++) {
 		if (READ_ONCE(core->closed)) {
 			/* Unloading relies on every link being let go of here. */
