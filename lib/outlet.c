@@ -6,9 +6,13 @@
 
 #define SENDS_UNTIL_RETRY 8
 #define SENDS_UNTIL_LANE_FREE 4096
-/* How long a full lane is given to empty, after its receiver's last move. */
-#define FULL_PATIENCE_NS 50000
-#define FULL_WAIT_MAX_NS 5000000
+/*
+ * How long a sender waits for its lane after the receiver's last move. One that
+ * has been streaming has probably just lost its CPU for a time slice.
+ */
+#define PATIENCE_NS 50000
+#define STREAM_PATIENCE_NS 4000000
+#define WAIT_MAX_NS 20000000
 
 static void open_lane(struct endpoint *ep, uint32_t peer)
 {
@@ -39,15 +43,12 @@ void tgw_outlet_close(struct endpoint *ep, uint32_t peer)
 	ep->peers[peer].sends_until_lane = 0;
 }
 
-/* (H): whether every send through the ring has been matched or held. */
-static bool has_settled(const struct endpoint *ep, uint32_t peer)
+/* (H): whether the kernel has read every send that took the ring. */
+static bool ring_has_passed(const struct endpoint *ep, uint32_t peer)
 {
-	const struct tgw_lane *lane = ep->fast.outlets[peer].lane;
 	uint32_t unread = ep->sq_tail - tgw_acquire(ep->fast.control->sq_head);
 
-	return ep->sq_tail - ep->peers[peer].last_send >= unread &&
-	       tgw_acquire(lane->settled) == tgw_read(lane->issued) &&
-	       !(tgw_read(lane->flags) & (TGW_LANE_DEAD | TGW_LANE_PAUSED));
+	return ep->sq_tail - ep->peers[peer].last_send >= unread;
 }
 
 static uint64_t head_of(const struct tgw_lane *lane)
@@ -59,44 +60,79 @@ static uint64_t head_of(const struct tgw_lane *lane)
 	return library > kernel ? library : kernel;
 }
 
-/*
- * Overflowing into the kernel costs a system call for each message in the lane,
- * so give a receiver that is at work a moment. Waiting for a quarter of the
- * lane keeps the two from fighting over its head.
- */
-static uint64_t wait_for_room(const struct endpoint *ep,
-			      const struct tgw_outlet *outlet)
+static bool is_usable(const struct tgw_lane *lane, uint64_t head)
 {
-	uint64_t wanted = outlet->tail - ep->setup.lane_cells * 3 / 4;
-	uint64_t start = tgw_deadline(0), moved = start, now = start;
-	uint64_t head = head_of(outlet->lane), seen;
-	uint32_t held = tgw_read(outlet->lane->held);
+	/* (H): those sends have been matched or held. */
+	return tgw_acquire(lane->settled) == tgw_read(lane->issued) &&
+	       head_of(lane) >= head;
+}
 
-	while (head < wanted && now - moved < FULL_PATIENCE_NS &&
-	       now - start < FULL_WAIT_MAX_NS) {
+/* Goes up with each message that the receiver takes, and is never 0. */
+static uint64_t receiver_moves(const struct tgw_lane *lane)
+{
+	return 1 + tgw_read(lane->head) + tgw_read(lane->matched);
+}
+
+static uint64_t patience(const struct endpoint *ep, uint32_t peer,
+			 uint64_t moves)
+{
+	if (moves - ep->peers[peer].stalled_at < ep->setup.lane_cells / 8)
+		return PATIENCE_NS;
+	return STREAM_PATIENCE_NS;
+}
+
+/*
+ * A full lane overflows into the kernel, where each message costs many times as
+ * much. So give the receiver a moment, unless it has not moved since last time.
+ */
+static void wait_for_lane(struct endpoint *ep, uint32_t peer, uint64_t head)
+{
+	const struct tgw_lane *lane = ep->fast.outlets[peer].lane;
+	uint64_t moves = receiver_moves(lane), start, moved, yield, now;
+
+	if (moves == ep->peers[peer].stalled_at)
+		return;
+	start = tgw_deadline(0);
+	moved = start;
+	yield = start + YIELD_PERIOD_NS;
+	do {
 		now = tgw_deadline(0);
-		seen = head_of(outlet->lane);
-		if (seen != head || tgw_read(outlet->lane->held) < held)
+		if (receiver_moves(lane) != moves) {
+			moves = receiver_moves(lane);
 			moved = now;
-		head = seen;
-		held = tgw_read(outlet->lane->held);
-	}
-	return head;
+			yield = now + YIELD_PERIOD_NS;
+		} else if (now - moved > patience(ep, peer, moves)) {
+			ep->peers[peer].stalled_at = moves;
+			return;
+		} else if (now > yield) {
+			tgw_yield(ep);
+			yield = now + YIELD_PERIOD_NS;
+		}
+	} while (!is_usable(lane, head) && now - start < WAIT_MAX_NS);
 }
 
 bool tgw_outlet_prepare(struct endpoint *ep, uint32_t peer, size_t length)
 {
 	struct tgw_outlet *outlet = &ep->fast.outlets[peer];
 	uint64_t needed = outlet->tail + tgw_lane_cells(length);
+	uint32_t cells = ep->setup.lane_cells;
+	struct tgw_lane *lane;
 
 	if (!outlet->lane)
 		open_lane(ep, peer);
-	if (!outlet->lane || (!outlet->limit && !has_settled(ep, peer)))
+	lane = outlet->lane;
+	if (!lane || (!outlet->limit && !ring_has_passed(ep, peer)) ||
+	    tgw_read(lane->flags) & (TGW_LANE_DEAD | TGW_LANE_PAUSED))
 		return false;
-	outlet->limit = head_of(outlet->lane) + ep->setup.lane_cells;
-	if (needed > outlet->limit)
-		outlet->limit =
-			wait_for_room(ep, outlet) + ep->setup.lane_cells;
+
+	/* Asking for a quarter keeps the two from fighting over the head. */
+	if (needed > head_of(lane) + cells)
+		wait_for_lane(ep, peer, needed - cells * 3 / 4);
+	else if (!is_usable(lane, 0))
+		wait_for_lane(ep, peer, 0);
+	if (!is_usable(lane, 0))
+		return false;
+	outlet->limit = head_of(lane) + cells;
 	return needed <= outlet->limit;
 }
 

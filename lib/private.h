@@ -36,6 +36,7 @@ struct peer {
 	uint8_t bell;
 	uint32_t sends_until_lane; /* 0 for never */
 	uint32_t last_send; /* where its last ring entry ends */
+	uint64_t stalled_at; /* its progress when we last gave up waiting */
 };
 
 struct ring {
@@ -138,6 +139,10 @@ struct waiter {
 	bool expired;
 };
 
+/* What a spinner waits for may need its CPU. */
+#define YIELD_PERIOD_NS 50000
+
+void tgw_yield(struct endpoint *ep);
 void tgw_spin_init(struct endpoint *ep, int32_t spin_us);
 /* Spins or sleeps until a message may have arrived. Returns 0 to look again. */
 int tgw_await_message(struct endpoint *ep, struct waiter *waiter);

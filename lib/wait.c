@@ -16,8 +16,6 @@
 #define SPIN_MIN_NS (50 * NS_PER_US)
 #define SPIN_START_NS (200 * NS_PER_US)
 #define SPIN_MAX_NS (1000 * NS_PER_US)
-/* What we wait for may need this CPU. */
-#define YIELD_PERIOD_NS (50 * NS_PER_US)
 #define POLLS_PER_CLOCK 64
 
 uint64_t tgw_deadline(uint64_t nanoseconds_from_now)
@@ -30,6 +28,12 @@ uint64_t tgw_deadline(uint64_t nanoseconds_from_now)
 				   nanoseconds_from_now, &deadline))
 		return TGW_FOREVER;
 	return deadline;
+}
+
+void tgw_yield(struct endpoint *ep)
+{
+	count_syscall(ep);
+	sched_yield();
 }
 
 void tgw_spin_init(struct endpoint *ep, int32_t spin_us)
@@ -68,8 +72,7 @@ static bool spin(struct endpoint *ep, struct waiter *waiter)
 		return false;
 	if (ep->spin_adapts && now - waiter->yielded >= YIELD_PERIOD_NS) {
 		waiter->yielded = now;
-		count_syscall(ep);
-		sched_yield();
+		tgw_yield(ep);
 	}
 	return true;
 }

@@ -107,7 +107,7 @@ void tgw_endpoint_update_lanes(struct tgw_peer *peer)
 	set_flag(lane, TGW_LANE_PAUSED, peer->credit.pause_lane);
 	if (!peer->credit.pause_lane)
 		lane->overdraft = 0;
-	WRITE_ONCE(lane->shared->held, peer->credit.held.messages);
+	WRITE_ONCE(lane->shared->matched, peer->matched);
 	/* (H): pairs with the sender's acquire, before it reopens the lane. */
 	smp_store_release(&lane->shared->settled, peer->settled);
 }

@@ -74,6 +74,7 @@ static void copy_out(struct tgw_op *op)
 void tgw_deliver(struct tgw_op *op, struct tgw_message *message)
 {
 	op->peer = message->peer;
+	op->peer->matched++;
 	op->retire = retire_matched;
 	op->result.key = message->held.key;
 	op->result.length = message->length;

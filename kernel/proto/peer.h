@@ -42,7 +42,8 @@ struct tgw_peer {
 
 	struct list_head receives; /* queued, from this peer alone */
 	struct list_head sinks; /* receives that are pulling */
-	u32 settled; /* messages matched or held */
+	u32 settled; /* frames of messages that were matched or held */
+	u32 matched; /* messages, from a lane too, that met a receive */
 	size_t announcements; /* rendezvous messages in the matching queue */
 	struct tgw_credit credit;
 

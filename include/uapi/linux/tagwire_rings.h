@@ -296,7 +296,7 @@ struct tgw_control {
  * @flags: kernel: TGW_LANE_*
  * @issued: kernel: the pair's sends through the ring that have not failed
  * @settled: kernel: those that were matched or held
- * @held: kernel: the pair's unexpected messages; falls as the receiver works
+ * @matched: kernel: the pair's messages that it has given to a receive
  * @kernel_reserved: ignore
  *
  * Both processes can write all of it, which can harm only the messages from
@@ -310,7 +310,7 @@ struct tgw_lane {
 	__u32 flags;
 	__u32 issued;
 	__u32 settled;
-	__u32 held;
+	__u32 matched;
 	__aligned_u64 kernel_reserved[13];
 };
 
