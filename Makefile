@@ -30,6 +30,8 @@ record = @mkdir -p $(@D); echo $(call quote,$1) | cmp -s - $@ || \
 
 # Debian packages that "make user" needs. The rig installs them.
 PACKAGES := build-essential pkg-config libnl-genl-3-dev
+# The rig adds these, for what is built only where they are, and for its guests.
+RIG_PACKAGES = $(PACKAGES) libopenmpi-dev openmpi-bin
 
 pkg = $(if $2,$(shell $(PKG_CONFIG) $1 $2)$(if $(filter-out 0,$(.SHELLSTATUS)),\
 	$(error $2 is missing. On Debian: apt install $(sort $(PACKAGES)))))
@@ -48,6 +50,10 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$1)
 # share is compiled once, so give them the same flags. A fragment that needs
 # another Debian package adds it to PACKAGES.
 program = $(eval $(call program_rules,$(strip $1),$2,$(strip $3),$4,$5))
+
+# $(call mpi_program,PATH,SOURCES): the same for an MPI program, if Open MPI is here.
+HAVE_MPI := $(shell $(PKG_CONFIG) --exists ompi-c && echo yes)
+mpi_program = $(if $(HAVE_MPI),$(call program,$1,$2,ompi-c))
 
 define program_rules
 $(if $(filter selftests/%,$1),SELFTESTS,PROGRAMS) += $1
@@ -148,9 +154,9 @@ help:
 	@echo 'make [KDIR=dir]     the module for the running kernel, the library and the tools'
 	@echo 'make user           the library and the tools only'
 	@echo 'make install        also uninstall; both take PREFIX and DESTDIR'
-	@echo 'make demo           sort a file across two QEMU guests [INPUT=file]'
+	@echo 'make demo           a sort and an MPI job across two QEMU guests [INPUT=file]'
 	@echo 'make test           everything, or T=program[:test] [KERNEL=lean] [RAIL=siw]'
-	@echo 'make bench          compare with UCX in QEMU guests'
+	@echo 'make bench          compare with UCX and Open MPI in QEMU guests'
 	@echo 'make lint           the linters; "make format" applies clang-format'
 	@echo 'make clean'
 	@echo 'O=dir moves the output from build/; V=1 shows commands; WERROR=1 adds -Werror.'

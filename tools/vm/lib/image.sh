@@ -13,7 +13,7 @@ build_project()
 	local targets=(rig) packages
 
 	if ((!bare)); then
-		read -ra packages < <(make -s -C "$top" print-PACKAGES)
+		read -ra packages < <(make -s -C "$top" print-RIG_PACKAGES)
 		need_packages "${packages[@]}"
 		targets+=(user)
 		[[ ! ${command[*]} =~ _test|selftests ]] || targets+=(selftests)
@@ -54,6 +54,15 @@ stage_modules()
 	ln -s "$modules/kernel" "$index"/modules.* "$tree"
 }
 
+# Debian's libfabric gets the provider. hwloc loses its plug-ins, which find
+# nothing in a guest and take a quarter of the time of an mpirun.
+stage_plugins()
+{
+	mkdir -p "$1"
+	ln -s "$build/lib/libfabric" "$1"
+	ln -s /var/empty "$1/hwloc"
+}
+
 # What a stock kernel needs to reach the host's files, numbered in load order.
 stage_boot_modules()
 {
@@ -90,13 +99,14 @@ pack_initramfs()
 	cp "$cache/busybox/bin/busybox" "$root/bin"
 	cp "$top/tools/vm/guest/init" "$root"
 	cp "$top/tools/vm/guest/hosts" "$files/etc"
-	cp "$build/vm/bin/on" "$files/usr/local/bin"
+	cp "$build/vm/bin/on" "$top/tools/vm/guest/ssh" "$files/usr/local/bin"
 	cp "$build/vm/bin/on-agent" "$files/usr/local/sbin"
 	# Loading tagwire runs the suites that are linked into it, unless told not to.
 	echo "options kunit enable=$kunit" >"$files/etc/modprobe.d/kunit.conf"
 	[[ -z $out ]] || echo "$out" >"$root/out"
 	stage_boot_modules "$root/modules"
 	stage_modules "$files"
+	((bare)) || stage_plugins "$files/usr/lib/x86_64-linux-gnu"
 	cd "$root" || exit
 	find . | cpio --quiet -o -H newc -R 0:0 >"$tmp/initramfs.cpio"
 )
