@@ -5,6 +5,7 @@
 
 #include "perf.h"
 #include "rail.h"
+#include "run.h"
 
 static const struct command {
 	const char *name;
@@ -12,6 +13,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "rail", rail_main, "add, delete and list the network interfaces" },
+	{ "run", run_main, "run an MPI job on tagwire" },
 	{ "perf", perf_main, "measure latency, message rate and bandwidth" },
 	{}
 };

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* The parts of "tagwire run". Each changes the environment, or exits. */
+#ifndef RUN_ENV_H
+#define RUN_ENV_H
+
+/* Returns NULL for an empty variable too. */
+const char *env_get(const char *name);
+
+__attribute__((format(printf, 2, 3))) void env_set(const char *name,
+						   const char *format, ...);
+
+__attribute__((format(printf, 1, 2))) _Noreturn void run_fail(const char *format,
+							      ...);
+
+/* Sets TAGWIRE_JOB_KEY, unless it has a value. */
+void choose_job_key(void);
+
+/* Leaves MPI libraries no transport but tagwire. */
+void select_tagwire(void);
+
+/* Fails if an option of @command would undo select_tagwire(). */
+void check_options(char **command);
+
+#endif /* RUN_ENV_H */

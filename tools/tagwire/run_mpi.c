@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+/* The settings that choose an MPI library's transport. */
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "run_env.h"
+
+#define MCA_PREFIX "OMPI_MCA_"
+#define DEFEATS "would keep the job off tagwire"
+
+/* A value lists the choices, with commas; after a ^ it lists those left out. */
+static const struct setting {
+	const char *name;
+	const char *value;
+} settings[] = {
+	{ "FI_PROVIDER", "tagwire" },
+	{ MCA_PREFIX "pml", "cm" },
+	{ MCA_PREFIX "mtl", "ofi" },
+	{ MCA_PREFIX "mtl_ofi_provider_include", "tagwire" },
+	/* These would carry windows and collectives past the provider. */
+	{ MCA_PREFIX "osc", "^rdma,ucx" },
+	{ MCA_PREFIX "coll_hcoll_enable", "0" },
+	{ MCA_PREFIX "coll_ucc_enable", "0" },
+	{ "MPIR_CVAR_CH4_NETMOD", "ofi" },
+	{ "MPIR_CVAR_NOLOCAL", "1" },
+	{}
+};
+
+/* Options with which a launcher keeps the environment from its ranks. */
+static const char *const isolating[] = {
+	"-genvnone", "-envnone", "--export=NONE", "--export=NIL", NULL,
+};
+
+static bool excludes(const char *value)
+{
+	return value[0] == '^';
+}
+
+static const char *next_item(const char *item)
+{
+	item = strchr(item, ',');
+	return item ? item + 1 : NULL;
+}
+
+static bool lists(const char *value, const char *wanted)
+{
+	size_t length = strcspn(wanted, ",");
+
+	for (const char *item = value + excludes(value); item;
+	     item = next_item(item))
+		if (strcspn(item, ",") == length &&
+		    !strncmp(item, wanted, length))
+			return true;
+	return false;
+}
+
+static bool permits(const char *value, const char *item)
+{
+	return lists(value, item) != excludes(value);
+}
+
+/* Whether @theirs permits nothing that @ours does not. */
+static bool within(const char *theirs, const char *ours)
+{
+	const char *item;
+
+	if (!excludes(theirs)) {
+		for (item = theirs; item; item = next_item(item))
+			if (!permits(ours, item))
+				return false;
+		return true;
+	}
+	if (!excludes(ours))
+		return false;
+	for (item = ours + 1; item; item = next_item(item))
+		if (permits(theirs, item))
+			return false;
+	return true;
+}
+
+/* A user's value may be narrowed, but is never contradicted. */
+static void apply(const struct setting *ours)
+{
+	const char *theirs = env_get(ours->name);
+
+	if (theirs && within(theirs, ours->value))
+		return;
+	if (!theirs || within(ours->value, theirs))
+		env_set(ours->name, "%s", ours->value);
+	else if (excludes(theirs) && excludes(ours->value))
+		env_set(ours->name, "%s,%s", ours->value, theirs + 1);
+	else
+		run_fail("%s=%s " DEFEATS ": unset it, or make it %s",
+			 ours->name, theirs, ours->value);
+}
+
+void select_tagwire(void)
+{
+	for (const struct setting *s = settings; s->name; s++)
+		apply(s);
+	/* Nothing uses the others now, and they are slow to start. */
+	if (!env_get(MCA_PREFIX "btl"))
+		env_set(MCA_PREFIX "btl", "self");
+}
+
+static bool is_option(const char *word, const char *ending)
+{
+	size_t length = strlen(word), tail = strlen(ending);
+
+	return word[0] == '-' && length > tail &&
+	       !strcmp(word + length - tail, ending);
+}
+
+/* What "NAME=VALUE", "-genv NAME VALUE" or "--mca NAME VALUE" gives @name. */
+static const char *value_in(char **words, const char *name)
+{
+	size_t length = strlen(name), prefix = strlen(MCA_PREFIX);
+
+	if (!strncmp(words[0], name, length) && words[0][length] == '=')
+		return words[0] + length + 1;
+	if (!words[1])
+		return NULL;
+	if (is_option(words[0], "env") && !strcmp(words[1], name))
+		return words[2];
+	if (is_option(words[0], "mca") && !strncmp(name, MCA_PREFIX, prefix) &&
+	    !strcmp(words[1], name + prefix))
+		return words[2];
+	return NULL;
+}
+
+static void check_option(char **words)
+{
+	for (const char *const *option = isolating; *option; option++)
+		if (!strcmp(*words, *option))
+			run_fail("%s " DEFEATS
+				 ": drop it, or put 'tagwire run --' after it",
+				 *option);
+
+	for (const struct setting *s = settings; s->name; s++) {
+		const char *value = value_in(words, s->name);
+
+		if (value && !within(value, s->value))
+			run_fail("the command's %s=%s " DEFEATS
+				 ": drop that option",
+				 s->name, value);
+	}
+}
+
+void check_options(char **command)
+{
+	while (*command)
+		check_option(command++);
+}
