@@ -18,3 +18,5 @@ $(foreach source,$(wildcard $(TEST_DIR)/*_test.c),\
 		$(call program,selftests/$(name),\
 			$(source) $(TEST_SUPPORT) $(call if_fabric,$(name),$(FABRIC_SUPPORT)),\
 			$(call if_fabric,$(name),libfabric),$(TEST_CFLAGS))))
+
+$(call mpi_program,selftests/mpi-checks,$(wildcard $(TEST_DIR)/mpi/*.c))

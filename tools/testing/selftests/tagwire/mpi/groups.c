@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+/* What an MPI library builds on top of messages, and threads. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "checks.h"
+
+#define THREADS 3
+#define THREAD_ROUNDS 12
+#define TAG_SHARED THREADS
+
+static void broadcast(int bytes, int root)
+{
+	void *buffer = patterned(bytes, rank);
+
+	MPI_Bcast(buffer, bytes, MPI_BYTE, root, comm);
+	EXPECT(has_pattern(buffer, bytes, root));
+	free(buffer);
+}
+
+static void reduce(int bytes)
+{
+	int count = bytes / (int)sizeof(int), *values = allocate(bytes);
+	MPI_Request request;
+
+	for (int i = 0; i < count; i++)
+		values[i] = rank + i;
+	MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_SUM, comm);
+	values[0] += rank;
+	MPI_Iallreduce(MPI_IN_PLACE, values, count, MPI_INT, MPI_MAX, comm,
+		       &request);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	values[0] -= ranks - 1;
+	for (int i = 0; i < count; i++)
+		EXPECT(values[i] == ranks * (ranks - 1) / 2 + ranks * i);
+	free(values);
+}
+
+static void transpose(int bytes)
+{
+	int count = bytes / (int)sizeof(int);
+	int *out = allocate(ranks * bytes), *in = allocate(ranks * bytes);
+
+	for (int i = 0; i < ranks * count; i++)
+		out[i] = i * ranks + rank;
+	MPI_Alltoall(out, count, MPI_INT, in, count, MPI_INT, comm);
+	for (int i = 0; i < ranks * count; i++)
+		EXPECT(in[i] == (rank * count + i % count) * ranks + i / count);
+	free(in);
+	free(out);
+}
+
+static void gather_by_parity(void)
+{
+	int *members = allocate(ranks * (int)sizeof(int));
+	MPI_Comm half;
+
+	MPI_Comm_split(comm, rank % 2, rank, &half);
+	MPI_Allgather(&rank, 1, MPI_INT, members, 1, MPI_INT, half);
+	for (int i = 0; i < ranks / 2; i++)
+		EXPECT(members[i] == 2 * i + rank % 2);
+	MPI_Comm_free(&half);
+	free(members);
+}
+
+void check_collectives(void)
+{
+	broadcast(SHORT, 0);
+	broadcast(LONG, ranks - 1);
+	reduce(SHORT);
+	reduce(LONG);
+	transpose(SHORT);
+	transpose(LONG / ranks / SHORT * SHORT);
+	gather_by_parity();
+}
+
+/* Open MPI 4 can carry one-sided operations in messages. */
+void check_window(void)
+{
+	void *exposed = allocate(LONG), *buffer = patterned(LONG, rank);
+	MPI_Win window;
+
+	MPI_Win_create(exposed, LONG, 1, MPI_INFO_NULL, comm, &window);
+	MPI_Win_fence(0, window);
+	MPI_Put(buffer, LONG, MPI_BYTE, partner, 0, LONG, MPI_BYTE, window);
+	MPI_Win_fence(0, window);
+	EXPECT(has_pattern(exposed, LONG, partner));
+	MPI_Win_free(&window);
+	free(buffer);
+	free(exposed);
+}
+
+struct thread {
+	pthread_t id;
+	int tag;
+	int shared_sum;
+};
+
+/* Each thread has a conversation of its own, and all compete for one tag. */
+static void *converse(void *argument)
+{
+	struct thread *self = argument;
+	MPI_Message message;
+	int value;
+
+	for (int i = 0; i < THREAD_ROUNDS; i++) {
+		int bytes = i % 4 ? SHORT : LONG,
+		    seed = i * THREADS + self->tag;
+
+		if (is_sender)
+			send_pattern(bytes, seed, self->tag);
+		receive_pattern(bytes, seed, self->tag);
+		if (!is_sender)
+			send_pattern(bytes, seed, self->tag);
+
+		MPI_Send(&seed, 1, MPI_INT, partner, TAG_SHARED, comm);
+		MPI_Mprobe(partner, TAG_SHARED, comm, &message,
+			   MPI_STATUS_IGNORE);
+		MPI_Mrecv(&value, 1, MPI_INT, &message, MPI_STATUS_IGNORE);
+		self->shared_sum += value;
+	}
+	return NULL;
+}
+
+void check_threads(void)
+{
+	int messages = THREADS * THREAD_ROUNDS, sum = 0;
+	struct thread threads[THREADS] = {};
+
+	for (int i = 0; i < THREADS; i++) {
+		threads[i].tag = i;
+		EXPECT(!pthread_create(&threads[i].id, NULL, converse,
+				       &threads[i]));
+	}
+	for (int i = 0; i < THREADS; i++) {
+		pthread_join(threads[i].id, NULL);
+		sum += threads[i].shared_sum;
+	}
+	EXPECT(sum == messages * (messages - 1) / 2);
+}

@@ -1,0 +1,163 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Unmodified programs on the libfabric provider, on one host or spread over two.
+# A launch takes many seconds under emulation, so each one does as much as it can.
+set -u
+# shellcheck source=tools/testing/selftests/tagwire/support/tools.sh
+. "${0%/*}/support/tools.sh"
+
+mapfile -t hosts < <(seq -f host%g "$TAGWIRE_VM_HOSTS")
+checks=(sizes order wildcards backlog ssend probe mprobe cancel truncation collectives)
+# Messages that the sender of a pair sends in "backlog" alone.
+BACKLOG=3000
+
+# spread RANKS: mpirun's options for as many on each host.
+spread()
+{
+	local list
+
+	printf -v list "%s:$(($1 / ${#hosts[@]}))," "${hosts[@]}"
+	# Ranks that spin without yielding take minutes when they share a CPU.
+	options=(-np "$1" -H "${list%,}" --bind-to none --mca mpi_yield_when_idle 1)
+}
+
+# share NAME: put standard input in that file on every host, and go there.
+share()
+{
+	local host
+
+	install /dev/stdin "$dir/$1"
+	for host in "${hosts[@]:1}"; do
+		on "$host" install -D /dev/stdin "$dir/$1" <"$dir/$1"
+	done
+	cd "$dir" || exit
+}
+
+# The module's counts, summed over the hosts, as "NAME VALUE".
+totals()
+{
+	local host
+
+	for host in "${hosts[@]}"; do
+		on "$host" cat /sys/kernel/debug/tagwire/totals
+	done | awk '{ sum[$1] += $2 } END { for (name in sum) print name, sum[name] }'
+}
+
+# counted CMD...: run it, and set what the module counted meanwhile.
+counted()
+{
+	local name value
+
+	declare -gA count
+	while read -r name value; do
+		count[$name]=$((-value))
+	done < <(totals)
+	"$@"
+	while read -r name value; do
+		count[$name]=$((${count[$name]} + value))
+	done < <(totals)
+	count[messages]=$((count[arrived] + count[lane_cells]))
+}
+
+# expect_counted NAME LEAST...
+expect_counted()
+{
+	while (($#)); do
+		((${count[$1]} >= $2)) || fail "the module counted ${count[$1]} $1, not $2 or more"
+		shift 2
+	done
+}
+
+# expect_passed CHECK...: in $dir/output.
+expect_passed()
+{
+	expect_equal "$(sed -n 's/^passed //p' "$dir/output" | xargs)" "$*"
+}
+
+test_semantics()
+{
+	spread 2
+	counted tagwire run -- mpirun "${options[@]}" mpi-checks "${checks[@]}" window \
+		>"$dir/output"
+	expect_passed "${checks[@]}" window
+	expect_counted messages $BACKLOG sent_buffered 1 sent_rendezvous 1
+	((${#hosts[@]} > 1)) || expect_counted lanes 2 lane_cells 1
+}
+
+# With tagwire run behind the launcher, where the ranks must agree on a key.
+test_eight_ranks_with_threads()
+{
+	spread 8
+	counted mpirun "${options[@]}" tagwire run -- mpi-checks "${checks[@]}" threads \
+		>"$dir/output"
+	expect_passed "${checks[@]}" threads
+	expect_counted messages $((4 * BACKLOG)) sent_rendezvous 4 lanes 1
+}
+
+# The control: the same program and launcher by themselves leave no count.
+test_plain_mpirun_bypasses_tagwire()
+{
+	spread 2
+	counted mpirun "${options[@]}" mpi-checks wildcards >"$dir/output"
+	expect_passed wildcards
+	expect_equal "${count[messages]}" 0
+}
+
+test_settings_reach_every_rank()
+{
+	spread 2
+	# shellcheck disable=SC2016
+	share show <<<'#!/bin/sh
+		echo "$(hostname) $OWN $FI_PROVIDER $TAGWIRE_JOB_KEY"'
+	# As mpirun alone would, it finds the program in the working directory.
+	OWN=mine TAGWIRE_JOB_KEY='a; "b"' tagwire run -- mpirun "${options[@]}" -x OWN show |
+		sort >"$dir/output"
+	expect_equal "$(<"$dir/output")" "$(printf '%s mine tagwire a; "b"\n' host1 "${hosts[-1]}")"
+}
+
+# The options of an mpirun inside a script are seen only by its ranks.
+test_a_rank_refuses_another_transport()
+{
+	spread 2
+	expect_failure 1 'OMPI_MCA_pml=ob1 would keep the job off tagwire' \
+		tagwire run -- sh -c "mpirun ${options[*]} --mca pml ob1 true"
+}
+
+test_hpcc_verifies_its_results()
+{
+	# One row of two ranks, and a matrix of order 200.
+	share hpccinf.txt < <(sed -E 's/^1000( +Ns)/200\1/; s/^80( +NBs)/20\1/; s/^2( +Ps)/1\1/' \
+		/usr/share/doc/hpcc/examples/_hpccinf.txt)
+	spread 2
+	counted tagwire run -- mpirun "${options[@]}" hpcc
+	! grep FAILED hpccoutf.txt || fail 'hpcc found wrong results'
+	expect_equal "$(grep -cxE 'Success=1|MPIRandomAccess(_LCG)?_Errors=0' hpccoutf.txt)" 3
+	grep -q '^||Ax-b||.* PASSED$' hpccoutf.txt
+	expect_counted messages 1000 sent_rendezvous 1
+}
+
+# pingpong OPTION...
+pingpong()
+{
+	local command=(fi_pingpong -p tagwire -e rdm -c -I 10 "$@") server
+
+	on "${hosts[-1]}" "${command[@]}" &
+	server=$!
+	until on "${hosts[-1]}" ss -Hltn 'sport = 47592' | grep -q .; do
+		kill -0 $server
+	done
+	"${command[@]}" "${hosts[-1]}"
+	wait $server
+}
+
+test_fi_pingpong()
+{
+	counted pingpong -m tagged -S 100000
+	expect_counted sent_rendezvous 20
+	counted pingpong -m msg -S 64
+	expect_counted messages 20
+}
+
+# hpcc's bandwidth test takes no size, and needs minutes on emulated RDMA.
+((${#hosts[@]} == 1)) || unset -f test_hpcc_verifies_its_results
+run_tests "$@"
