@@ -48,13 +48,13 @@ function apart(a, b)
 	return a > b ? a / b : b / a
 }
 
-# The figure of whichever UCX did best, or 0 if none ran.
+# The figure of whichever peer did best, or 0 if none ran.
 function rival(how, measure,    i, name, value, winner)
 {
 	for (i = 1; i <= contenders[measure]; i++) {
 		name = contender[measure, i]
 		value = figure(how, measure, name)
-		if (name ~ /^ucx/ && (!winner || beats(measure, value, winner)))
+		if (name !~ /^(tagwire|control:)/ && (!winner || beats(measure, value, winner)))
 			winner = value
 	}
 	return winner + 0
@@ -88,7 +88,7 @@ function compare_by(how, title, measure, target,    ours, theirs, noise)
 	noise = spread(measure)
 	printf "%-30s %-6s %9s", title, how, show(ours)
 	if (!theirs || !noise) {
-		print "  no ratio: UCX or its control failed in every round"
+		print "  no ratio: " peer " or its control failed in every round"
 		incomplete = 1
 		return
 	}
@@ -102,8 +102,8 @@ function compare(title, measure, target)
 	if (!contenders[measure])
 		return
 	if (!compared++)
-		printf "\n%-37s %9s %9s %6s %-7s %5s\n", "Against the best UCX",
-			"tagwire", "UCX", "ratio", "target", "noise"
+		printf "\n%-37s %9s %9s %6s %-7s %5s\n", "Against the best " peer,
+			"tagwire", peer, "ratio", "target", "noise"
 	compare_by("best", title, measure, target)
 	compare_by("median", "", measure, target)
 }
@@ -149,6 +149,29 @@ function matches(    i, name)
 	}
 }
 
+function mpi(    measure)
+{
+	list("MPI 8 B latency, mean, us", "mpi-latency")
+	list("MPI 1 MiB ping-pong, MB/s", "mpi-pingpong-bandwidth")
+	list("MPI 1 MiB stream, MB/s", "mpi-stream-bandwidth")
+	list("MPI matches among 16,000 any-source receives, per second", "mpi-match-rate")
+	list("MPI 8 B allreduce, 8 ranks on 2 CPUs, us", "mpi-allreduce")
+	list("MPI 8 MiB transfer, % of its time spent in posting", "mpi-posting")
+	list("MPI 8 MiB transfer, % of its time left in MPI_Wait", "mpi-waiting")
+
+	peer = "Open MPI"
+	compared = 0
+	compare("MPI 8 B latency, mean us", "mpi-latency", 1.1)
+	compare("MPI 1 MiB ping-pong MB/s", "mpi-pingpong-bandwidth", 1.2)
+	compare("MPI 1 MiB stream MB/s", "mpi-stream-bandwidth", 1.2)
+	compare("MPI deep matches/s", "mpi-match-rate", 30)
+	compare("MPI 8-rank allreduce us", "mpi-allreduce", 1)
+	measure = "mpi-waiting"
+	if (contenders[measure])
+		printf "\nLeft in MPI_Wait after computing: %.1f%% (median), target < 5%%: %s\n",
+			figure("median", measure, "tagwire"), bounded(measure, "tagwire", 4.99)
+}
+
 END {
 	list("Local 8 B latency, mean, us", "local-mean")
 	list("Local 8 B messages per second", "local-rate")
@@ -162,6 +185,7 @@ END {
 	list("rxe system calls per streamed 8 B message, receiver", "calls-receiver-calls")
 	list("rxe system calls per 8 B round trip, client", "calls-client-calls")
 
+	peer = "UCX"
 	# Under emulation UCX's clock ticks in microseconds: too coarse for a local median.
 	compare("local 8 B latency, mean us", "local-mean", 1)
 	compare("local 8 B messages/s", "local-rate", 1)
@@ -174,6 +198,7 @@ END {
 		print "Noise is how far one UCX differed from itself. A ratio that close to 1 is a tie."
 	local_calls()
 	matches()
+	mpi()
 
 	printf "\nThese figures are from %s QEMU guests (Linux %s) and software RDMA.\n",
 		machine, kernel

@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+$(call mpi_program,bin/mpi-bench,tools/bench/mpi.c)
