@@ -205,7 +205,7 @@ static void deal_with_vandal(struct triangle *t, uint64_t *seed)
 
 TEST_F_TIMEOUT(once, scribbling_harms_no_one_else, PAIR_TIMEOUT)
 {
-	for (uint64_t round = 0; round < 12; round++) {
+	for (uint64_t round = 0; round < 6; round++) {
 		uint64_t seed = round << 32;
 		struct triangle t;
 

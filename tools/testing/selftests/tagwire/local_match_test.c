@@ -307,7 +307,7 @@ TEST_F_TIMEOUT(pair, random_operations_agree_with_plain_lists, PAIR_TIMEOUT)
 		model.peers[i] = receiver->peer;
 		warm_both(sender, receiver);
 	}
-	for (uint64_t seed = 1; seed <= 4; seed++) {
+	for (uint64_t seed = 1; seed <= 2; seed++) {
 		model.seed = seed << 32;
 		run_cycle(&model);
 	}

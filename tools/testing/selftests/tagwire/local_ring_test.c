@@ -40,7 +40,7 @@ TEST_F(ring, bad_send)
 	const struct tgw_sqe send = raw_send(&self->raw, 1, buffer, 8);
 
 	refuse(-EINVAL, send, sqe.opcode = 0);
-	refuse(-EINVAL, send, sqe.opcode = TGW_OP_FLUSH + 1);
+	refuse(-EINVAL, send, sqe.opcode = TGW_OP_RECV_PART);
 	refuse(-EINVAL, send, sqe.opcode = 0x7f);
 	refuse(-EINVAL, send, sqe.reserved = 1);
 	refuse(-EINVAL, send, sqe.flags = 1 << 15);

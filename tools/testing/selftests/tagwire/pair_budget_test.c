@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: MIT
 /* A receiver's budgets for unexpected messages, and senders that exceed them. */
+#include <sys/param.h>
+
 #include "pair.h"
 
 /*
  * A pair may overshoot by a credit window and two lanes' worth, and a posted
  * receive stretches the budget to twice its size. The flood lies in between.
  */
-#define BUDGET 512
-#define OVERSHOOT 400
-#define FLOOD 1000
-#define FLOOD_LENGTH 200
+#define BUDGET 128
+#define OVERSHOOT 100
+#define FLOOD 250
+/* Long enough that few fit in a lane. */
+#define FLOOD_LENGTH 1200
 #define BULKY_FLOOD 100
 
 static const struct tgw_options few_messages = { .held_messages = BUDGET };
@@ -102,37 +105,44 @@ PAIR_TEST(past_the_data_budget_senders_keep_the_data)
 /* Returns how many went before the first refusal. */
 static uint64_t inject_until_refused(struct side *self)
 {
-	uint8_t bytes[FLOOD_LENGTH];
-
 	for (uint64_t tag = 0;; tag++) {
-		int err;
+		int err = tgw_inject(self->ep, self->peer, tgw_tag64(tag), 0,
+				     NULL, 0, TGW_MORE);
 
-		require_below(100000, tag);
-		fill(bytes, sizeof(bytes), tag);
-		err = tgw_inject(self->ep, self->peer, tgw_tag64(tag), 0, bytes,
-				 sizeof(bytes), 0);
 		if (err == -EAGAIN)
 			return tag;
 		require_equal(0, err);
+		require_below(100000, tag);
+	}
+}
+
+/* In batches, because there are thousands. */
+static void take_in_order(struct side *self, uint64_t count)
+{
+	struct op *ops[TGW_SLOTS];
+
+	for (uint64_t tag = 0; tag < count; tag += TGW_SLOTS) {
+		int batch = MIN(TGW_SLOTS, count - tag);
+
+		for (int i = 0; i < batch; i++)
+			ops[i] = start_masked(self, self->peer, 0, 0, 0);
+		for (int i = 0; i < batch; i++)
+			finish_recv(self, ops[i], tag + i, 0);
 	}
 }
 
 PAIR_TEST(inject_says_again_and_then_recovers)
 {
-	uint64_t count;
+	const struct tgw_options options = { .held_messages = 4 * BUDGET };
 
-	meet(self, &few_messages);
+	meet(self, &options);
 	if (self->leader) {
 		tell(self, inject_until_refused(self));
 		require_equal(0, tgw_flush(self->ep, self->peer));
 		require_equal(0, tgw_inject(self->ep, self->peer, tgw_tag64(0),
 					    0, NULL, 0, 0));
-		return;
+	} else {
+		take_in_order(self, hear(self));
+		take_in_order(self, 1);
 	}
-	count = hear(self);
-	for (uint64_t tag = 0; tag < count; tag++)
-		finish_recv(self,
-			    start_masked(self, self->peer, 0, 0, FLOOD_LENGTH),
-			    tag, FLOOD_LENGTH);
-	finish_recv(self, start_masked(self, self->peer, 0, 0, 0), 0, 0);
 }

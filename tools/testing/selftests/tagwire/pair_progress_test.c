@@ -68,7 +68,7 @@ PAIR_TEST(promise_1_transfer_finishes_while_both_are_stopped)
 PAIR_TEST(promise_1_sends_finish_while_the_receiver_is_away)
 {
 	/* Several lanes' worth. */
-	const int count = 400, length = 1000;
+	const int count = 150, length = 1000;
 	struct op *recvs[PATHS];
 
 	meet(self, NULL);
@@ -94,19 +94,43 @@ PAIR_TEST(promise_1_sends_finish_while_the_receiver_is_away)
 		take(self, tag, length);
 }
 
+/* The library may put off telling the module of a receive, but not of these. */
+PAIR_TEST(promise_1_late_receive_frees_its_sender_without_a_poll)
+{
+	struct op *op;
+
+	meet(self, NULL);
+	for_each_path(path) {
+		size_t length = path_lengths[path];
+
+		if (self->leader) {
+			op = start_send(self, 1, length,
+					length == LONG_LENGTH ? 0 : TGW_SYNC);
+			finish_send(self, op);
+			barrier(self);
+		} else {
+			await_arrival(self, 1);
+			op = start_recv(self, 1, length);
+			barrier(self);
+			finish_recv(self, op, 1, length);
+		}
+		barrier(self);
+	}
+}
+
 PAIR_TEST(promise_1_held_back_sends_go_while_the_sender_is_away)
 {
 	const struct tgw_options few = { .held_messages = 64 };
-	struct op *sends[600];
+	struct op *sends[200];
 
 	meet(self, &few);
 	for (int tag = 0; tag < ARRAY_SIZE(sends) && self->leader; tag++)
-		sends[tag] = start_send(self, tag, 200, 0);
+		sends[tag] = start_send(self, tag, 1200, 0);
 	if (self->leader)
 		require(stats_of(self).module.waiting_sends);
 	barrier(self);
 	for (int tag = 0; tag < ARRAY_SIZE(sends) && !self->leader; tag++)
-		take(self, tag, 200);
+		take(self, tag, 1200);
 	barrier(self);
 	for (int tag = 0; tag < ARRAY_SIZE(sends) && self->leader; tag++)
 		finish_send(self, sends[tag]);

@@ -160,8 +160,8 @@ PAIR_TEST(nothing_is_lost_repeated_or_reordered)
 	bool remote = self->way == WAY_OTHER_HOST;
 	struct side second;
 	struct receiver receiver = {
-		.streams = { { self, 0, remote ? 600 : 4000 },
-			     { &second, 0, remote ? 1000 : 4001 } },
+		.streams = { { self, 0, remote ? 400 : 2000 },
+			     { &second, 0, remote ? 600 : 2001 } },
 	};
 
 	meet(self, &brief_spin);

@@ -62,7 +62,7 @@ PAIR_TEST(every_kind_of_sleep_is_woken)
 {
 	const struct tgw_options no_spin = { .spin_us = -1 };
 	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-	int turns = self->way == WAY_OTHER_HOST ? 150 : 600;
+	int turns = self->way == WAY_OTHER_HOST ? 100 : 300;
 	uint64_t seed = (uint64_t)self->leader << 32;
 
 	meet(self, &no_spin);

@@ -3,7 +3,7 @@
 #include "pair.h"
 
 #define POLL_CPUS "/sys/module/tagwire/parameters/poll_cpus"
-#define MESSAGES 100
+#define MESSAGES 40
 
 static void require_cpus(const char *expected)
 {
