@@ -12,8 +12,11 @@
 /* Bytes that make a table's entries NO_PEER or FI_ADDR_NOTAVAIL. */
 #define ABSENT 0xff
 
-#define for_each_user(ep, vector) \
-	for_each_enabled(ep, (vector)->domain) if ((ep)->av == (vector))
+/*
+ * The source in a struct fi_info. An endpoint has no name before it is opened,
+ * so to each one this stands for itself.
+ */
+const struct tgw_address own_address = { "this endpoint" };
 
 /* Returns @table, grown to hold @index if need be, or NULL. */
 static void *extend(void *table, size_t *count, size_t index, size_t size,
@@ -34,11 +37,15 @@ static void *extend(void *table, size_t *count, size_t index, size_t size,
 /* A sender that was heard from before has its number already, and keeps it. */
 static int add_peer(struct endpoint *ep, fi_addr_t index)
 {
+	struct tgw_address address = ep->av->slots[index].address;
 	fi_addr_t *sources;
 	uint32_t peer, *peers;
-	int err;
+	int err = 0;
 
-	err = tgw_peer_add(ep->native, &ep->av->slots[index].address, &peer);
+	if (!memcmp(&address, &own_address, sizeof(address)))
+		err = tgw_address(ep->native, &address);
+	if (!err)
+		err = tgw_peer_add(ep->native, &address, &peer);
 	if (err) {
 		FI_WARN(&provider, FI_LOG_AV, "cannot add an address: %s\n",
 			tgw_strerror(err));
@@ -94,7 +101,9 @@ static void vacate(struct av *av, fi_addr_t index)
 {
 	struct endpoint *ep;
 
-	for_each_user(ep, av) remove_peer(ep, index);
+	for_each_enabled(ep, av->domain)
+		if (ep->av == av)
+			remove_peer(ep, index);
 	av->slots[index].used = false;
 	if (index < av->first_free)
 		av->first_free = index;
@@ -118,9 +127,8 @@ static int insert_one(struct av *av, const struct tgw_address *address,
 	av->slots = slots;
 	slots[index] = (struct av_slot){ *address, true };
 
-	for_each_user(ep, av)
-	{
-		err = add_peer(ep, index);
+	for_each_enabled(ep, av->domain) {
+		err = ep->av == av ? add_peer(ep, index) : 0;
 		if (err) {
 			vacate(av, index);
 			return err;

@@ -136,8 +136,9 @@ bool cq_collect(struct cq *cq)
 {
 	struct endpoint *ep;
 
-	for_each_enabled(ep, cq->domain) if (reports_to(ep, cq) &&
-					     !endpoint_drain(ep)) return false;
+	for_each_enabled(ep, cq->domain)
+		if (reports_to(ep, cq) && !endpoint_drain(ep))
+			return false;
 	return true;
 }
 

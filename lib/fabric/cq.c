@@ -13,8 +13,9 @@
 	(offsetof(struct fi_cq_err_entry, err_data_size) + sizeof(size_t))
 
 /* Each format is the start of the next. */
-HOT void write_entry(void *buffer, size_t index, enum fi_cq_format format,
-		     struct fi_cq_tagged_entry entry)
+static HOT void write_entry(void *buffer, size_t index,
+			    enum fi_cq_format format,
+			    struct fi_cq_tagged_entry entry)
 {
 	switch (format) {
 	case FI_CQ_FORMAT_TAGGED:
@@ -70,7 +71,7 @@ static ssize_t read_backlog(struct cq *cq, void *buffer, size_t count,
 }
 
 /* Whether it is the success of a plain send or receive that reports to @cq. */
-HOT bool is_plain(const struct cq *cq, const struct tgw_completion *done)
+static HOT bool is_plain(const struct cq *cq, const struct tgw_completion *done)
 {
 	const struct op *op = done->context;
 
@@ -80,8 +81,8 @@ HOT bool is_plain(const struct cq *cq, const struct tgw_completion *done)
 }
 
 /* Straight from the library to the program, for as long as that is possible. */
-HOT ssize_t read_direct(struct cq *cq, void *buffer, size_t count,
-			fi_addr_t *sources, enum fi_cq_format format)
+static HOT ssize_t read_direct(struct cq *cq, void *buffer, size_t count,
+			       fi_addr_t *sources, enum fi_cq_format format)
 {
 	struct endpoint *ep = cq->only;
 	struct tgw_endpoint *native = ep->native;
@@ -115,8 +116,8 @@ HOT ssize_t read_direct(struct cq *cq, void *buffer, size_t count,
 	return taken ? (ssize_t)taken : -FI_EAGAIN;
 }
 
-HOT ssize_t read_entries(struct cq *cq, void *buffer, size_t count,
-			 fi_addr_t *sources, enum fi_cq_format format)
+static HOT ssize_t read_entries(struct cq *cq, void *buffer, size_t count,
+				fi_addr_t *sources, enum fi_cq_format format)
 {
 	bool yield = false;
 	ssize_t result;
@@ -196,8 +197,7 @@ void cq_relist(struct cq *cq)
 	struct endpoint *ep, *last = NULL;
 	size_t count = 0;
 
-	for_each_enabled(ep, cq->domain)
-	{
+	for_each_enabled(ep, cq->domain) {
 		if (reports_to(ep, cq)) {
 			last = ep;
 			count++;

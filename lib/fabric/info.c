@@ -242,26 +242,23 @@ static bool offer_domain(struct fi_domain_attr *domain,
 			  asked->auth_key, asked->auth_key_size);
 }
 
-/* The part @name of the hints, which is all zero if they lack it. */
-#define asked_for(hints, name) ((hints)->name ?: &(const struct fi_##name){})
+/* A part of the hints, which is all zero if they lack it. */
+#define or_empty(part) ((part) ?: &(typeof(*(part))){})
 
 static bool offer(struct fi_info *info, const struct fi_info *hints,
 		  const void *destination, const struct tgw_limits *limits)
 {
-	/* The module names each endpoint, so the source is always "any". */
-	static const struct tgw_address any;
-
 	info->caps = choose_caps(hints->caps);
-	offer_tx(info->tx_attr, asked_for(hints, tx_attr), info->caps, limits);
-	offer_rx(info->rx_attr, asked_for(hints, rx_attr), info->caps, limits);
-	info->fabric_attr->fabric = asked_for(hints, fabric_attr)->fabric;
+	offer_tx(info->tx_attr, or_empty(hints->tx_attr), info->caps, limits);
+	offer_rx(info->rx_attr, or_empty(hints->rx_attr), info->caps, limits);
+	info->fabric_attr->fabric = or_empty(hints->fabric_attr)->fabric;
 	info->fabric_attr->name = strdup(PROVIDER_NAME);
 	return info->fabric_attr->name &&
-	       offer_ep(info->ep_attr, asked_for(hints, ep_attr)) &&
-	       offer_domain(info->domain_attr, asked_for(hints, domain_attr),
+	       offer_ep(info->ep_attr, or_empty(hints->ep_attr)) &&
+	       offer_domain(info->domain_attr, or_empty(hints->domain_attr),
 			    limits) &&
-	       copy_bytes(&info->src_addr, &info->src_addrlen, &any,
-			  sizeof(any)) &&
+	       copy_bytes(&info->src_addr, &info->src_addrlen, &own_address,
+			  sizeof(own_address)) &&
 	       copy_bytes(&info->dest_addr, &info->dest_addrlen, destination,
 			  TGW_ADDRESS_SIZE);
 }

@@ -9,7 +9,7 @@
 #include "provider.h"
 
 /* Needs a free list that is not empty. */
-HOT struct op *op_take(struct domain *domain)
+static HOT struct op *op_take(struct domain *domain)
 {
 	struct op *op = domain->free_ops;
 
@@ -17,15 +17,15 @@ HOT struct op *op_take(struct domain *domain)
 	return op;
 }
 
-HOT void op_free(struct domain *domain, struct op *op)
+static HOT void op_free(struct domain *domain, struct op *op)
 {
 	op->next_free = domain->free_ops;
 	domain->free_ops = op;
 }
 
 /* @flags are those of its entry. Returns NULL without memory. */
-HOT struct op *op_start(struct endpoint *ep, struct cq *cq, uint64_t flags,
-			void *context)
+static HOT struct op *op_start(struct endpoint *ep, struct cq *cq,
+			       uint64_t flags, void *context)
 {
 	struct op *op;
 
@@ -39,21 +39,22 @@ HOT struct op *op_start(struct endpoint *ep, struct cq *cq, uint64_t flags,
 }
 
 /* The library has refused the post with @err. */
-HOT int op_abandon(struct endpoint *ep, struct op *op, int err)
+static HOT int op_abandon(struct endpoint *ep, struct op *op, int err)
 {
 	op_free(ep->domain, op);
 	return fabric_error(err);
 }
 
 /* Where an operation that is posted with @flags reports its success. */
-HOT struct cq *success_cq(const struct direction *direction, uint64_t flags)
+static HOT struct cq *success_cq(const struct direction *direction,
+				 uint64_t flags)
 {
 	return !direction->selective || flags & FI_COMPLETION ? direction->cq :
 								NULL;
 }
 
 /* @kind is FI_MSG or FI_TAGGED. */
-HOT unsigned int native_kind(uint64_t kind)
+static HOT unsigned int native_kind(uint64_t kind)
 {
 	return kind == FI_MSG ? TGW_UNTAGGED : 0;
 }
@@ -62,7 +63,7 @@ HOT unsigned int native_kind(uint64_t kind)
  * A held message counts as delivered. Otherwise two programs that both send
  * before they receive would deadlock under FI_DELIVERY_COMPLETE.
  */
-HOT unsigned int native_level(uint64_t flags)
+static HOT unsigned int native_level(uint64_t flags)
 {
 	if (flags & FI_MATCH_COMPLETE)
 		return TGW_SYNC;
@@ -71,12 +72,12 @@ HOT unsigned int native_level(uint64_t flags)
 	return 0;
 }
 
-HOT unsigned int native_more(uint64_t flags)
+static HOT unsigned int native_more(uint64_t flags)
 {
 	return flags & FI_MORE ? TGW_MORE : 0;
 }
 
-HOT struct fi_msg_tagged as_tagged(const struct fi_msg *msg)
+static HOT struct fi_msg_tagged as_tagged(const struct fi_msg *msg)
 {
 	return (struct fi_msg_tagged){
 		.msg_iov = msg->msg_iov,
@@ -87,19 +88,19 @@ HOT struct fi_msg_tagged as_tagged(const struct fi_msg *msg)
 	};
 }
 
-HOT uint32_t peer_of(const struct endpoint *ep, fi_addr_t address)
+static HOT uint32_t peer_of(const struct endpoint *ep, fi_addr_t address)
 {
 	return unlikely(address >= ep->peer_count) ? NO_PEER :
 						     ep->peers[address];
 }
 
-HOT fi_addr_t source_of(const struct endpoint *ep, uint32_t peer)
+static HOT fi_addr_t source_of(const struct endpoint *ep, uint32_t peer)
 {
 	return peer < ep->source_count ? ep->sources[peer] : FI_ADDR_NOTAVAIL;
 }
 
 /* The flag that a receive's entry gets from its message's @native_flags. */
-HOT uint64_t data_flag(uint32_t native_flags)
+static HOT uint64_t data_flag(uint32_t native_flags)
 {
 	return native_flags & TGW_DATA ? FI_REMOTE_CQ_DATA : 0;
 }

@@ -30,7 +30,7 @@
 #define NO_PEER UINT32_MAX
 
 /* For the paths of a short message, on which a call is a measurable cost. */
-#define HOT static inline __attribute__((always_inline))
+#define HOT inline __attribute__((always_inline))
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define object_of(face, type) ((struct type *)(face))
 
@@ -180,6 +180,7 @@ int eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 int eq_trywait(struct fid *fid);
 
 /* av.c */
+extern const struct tgw_address own_address;
 int av_open(struct fid_domain *domain, struct fi_av_attr *attr,
 	    struct fid_av **result, void *context);
 /* Makes a peer of every address in the endpoint's vector. */
@@ -291,13 +292,13 @@ static inline bool in_use(const unsigned int *users)
 	return __atomic_load_n(users, __ATOMIC_ACQUIRE);
 }
 
-HOT void domain_lock(struct domain *domain)
+static HOT void domain_lock(struct domain *domain)
 {
 	if (unlikely(domain->threaded))
 		pthread_mutex_lock(&domain->lock);
 }
 
-HOT void domain_unlock(struct domain *domain)
+static HOT void domain_unlock(struct domain *domain)
 {
 	if (unlikely(domain->threaded))
 		pthread_mutex_unlock(&domain->lock);

@@ -6,7 +6,7 @@
 
 #define SEND_FLAGS (TX_OP_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE)
 
-HOT int sent(struct endpoint *ep, struct op *op, int err)
+static HOT int sent(struct endpoint *ep, struct op *op, int err)
 {
 	if (unlikely(err))
 		return op_abandon(ep, op, err);
@@ -17,9 +17,10 @@ HOT int sent(struct endpoint *ep, struct op *op, int err)
 }
 
 /* @has_data is TGW_DATA or 0. */
-HOT int post_buffer(struct endpoint *ep, uint64_t kind, const void *buffer,
-		    size_t length, unsigned int has_data, uint64_t data,
-		    fi_addr_t to, uint64_t tag, void *context)
+static HOT int post_buffer(struct endpoint *ep, uint64_t kind,
+			   const void *buffer, size_t length,
+			   unsigned int has_data, uint64_t data, fi_addr_t to,
+			   uint64_t tag, void *context)
 {
 	struct op *op;
 
@@ -38,9 +39,10 @@ HOT int post_buffer(struct endpoint *ep, uint64_t kind, const void *buffer,
 				  &op->request, op));
 }
 
-HOT ssize_t send_buffer(struct fid_ep *fid, uint64_t kind, const void *buffer,
-			size_t length, unsigned int has_data, uint64_t data,
-			fi_addr_t to, uint64_t tag, void *context)
+static HOT ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
+			       const void *buffer, size_t length,
+			       unsigned int has_data, uint64_t data,
+			       fi_addr_t to, uint64_t tag, void *context)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
@@ -52,9 +54,9 @@ HOT ssize_t send_buffer(struct fid_ep *fid, uint64_t kind, const void *buffer,
 	return err;
 }
 
-HOT ssize_t inject(struct fid_ep *fid, uint64_t kind, const void *buffer,
-		   size_t length, unsigned int has_data, uint64_t data,
-		   fi_addr_t to, uint64_t tag)
+static HOT ssize_t inject(struct fid_ep *fid, uint64_t kind, const void *buffer,
+			  size_t length, unsigned int has_data, uint64_t data,
+			  fi_addr_t to, uint64_t tag)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;

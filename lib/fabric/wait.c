@@ -130,8 +130,7 @@ static int arm(struct cq *cq)
 
 	if (!TAILQ_EMPTY(&cq->backlog))
 		return -FI_EAGAIN;
-	for_each_enabled(ep, cq->domain)
-	{
+	for_each_enabled(ep, cq->domain) {
 		err = reports_to(ep, cq) ? arm_endpoint(cq, ep) : 0;
 		if (err)
 			return err;

@@ -70,11 +70,12 @@ OBJECT_TEST(offer_follows_the_hints)
 	fi_freeinfo(hints);
 }
 
-#define require_refused(member, value)                                       \
+/* @change spoils the variable "hints". */
+#define require_refused(change)                                              \
 	({                                                                   \
 		struct fi_info *hints = new_hints(), *info;                  \
-		set_case(#member);                                           \
-		hints->member = (value);                                     \
+		set_case(#change);                                           \
+		(change);                                                    \
 		require_equal(-FI_ENODATA,                                   \
 			      fi_getinfo(API, NULL, NULL, 0, hints, &info)); \
 		fi_freeinfo(hints);                                          \
@@ -84,18 +85,18 @@ OBJECT_TEST(hints_beyond_the_offer_find_nothing)
 {
 	struct fi_info *found;
 
-	require_refused(caps, FI_TAGGED | FI_HMEM);
-	require_refused(caps, FI_TAGGED | FI_VARIABLE_MSG);
-	require_refused(addr_format, FI_SOCKADDR_IN);
-	require_refused(ep_attr->type, FI_EP_MSG);
-	require_refused(ep_attr->type, FI_EP_DGRAM);
-	require_refused(ep_attr->rx_ctx_cnt, FI_SHARED_CONTEXT);
-	require_refused(tx_attr->inject_size, MIB);
-	require_refused(tx_attr->op_flags, FI_COMMIT_COMPLETE);
-	require_refused(rx_attr->comp_order, FI_ORDER_STRICT);
-	require_refused(rx_attr->iov_limit, 65);
-	require_refused(domain_attr->cq_data_size, 9);
-	require_refused(domain_attr->name, strdup("other"));
+	require_refused(hints->caps = FI_TAGGED | FI_HMEM);
+	require_refused(hints->caps = FI_TAGGED | FI_VARIABLE_MSG);
+	require_refused(hints->addr_format = FI_SOCKADDR_IN);
+	require_refused(hints->ep_attr->type = FI_EP_MSG);
+	require_refused(hints->ep_attr->type = FI_EP_DGRAM);
+	require_refused(hints->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT);
+	require_refused(hints->tx_attr->inject_size = MIB);
+	require_refused(hints->tx_attr->op_flags = FI_COMMIT_COMPLETE);
+	require_refused(hints->rx_attr->comp_order = FI_ORDER_STRICT);
+	require_refused(hints->rx_attr->iov_limit = 65);
+	require_refused(hints->domain_attr->cq_data_size = 9);
+	require_refused(hints->domain_attr->name = strdup("other"));
 	require_equal(-FI_ENODATA, fi_getinfo(FI_VERSION(1, 4), NULL, NULL, 0,
 					      NULL, &found));
 	require_equal(-FI_ENODATA,
@@ -159,6 +160,18 @@ OBJECT_TEST(address_vectors)
 {
 	check_vector(FI_AV_MAP);
 	check_vector(FI_AV_TABLE);
+}
+
+OBJECT_TEST(offered_source_is_the_endpoint_itself)
+{
+	struct port port;
+
+	open_port(&port, NULL);
+	require_equal(1, fi_av_insert(port.av, port.info->src_addr, 1,
+				      &port.peer, 0, NULL));
+	port_put(&port, 1, 10);
+	port_take(&port, 1, 10);
+	close_port(&port);
 }
 
 OBJECT_TEST(objects_refuse_the_wrong_order)
