@@ -13,9 +13,9 @@
 	(offsetof(struct fi_cq_err_entry, err_data_size) + sizeof(size_t))
 
 /* Each format is the start of the next. */
-static HOT void write_entry(void *buffer, size_t index,
-			    enum fi_cq_format format,
-			    struct fi_cq_tagged_entry entry)
+static __always_inline void write_entry(void *buffer, size_t index,
+					enum fi_cq_format format,
+					struct fi_cq_tagged_entry entry)
 {
 	switch (format) {
 	case FI_CQ_FORMAT_TAGGED:
@@ -71,7 +71,8 @@ static ssize_t read_backlog(struct cq *cq, void *buffer, size_t count,
 }
 
 /* Whether it is the success of a plain send or receive that reports to @cq. */
-static HOT bool is_plain(const struct cq *cq, const struct tgw_completion *done)
+static __always_inline bool is_plain(const struct cq *cq,
+				     const struct tgw_completion *done)
 {
 	const struct op *op = done->context;
 
@@ -81,8 +82,9 @@ static HOT bool is_plain(const struct cq *cq, const struct tgw_completion *done)
 }
 
 /* Straight from the library to the program, for as long as that is possible. */
-static HOT ssize_t read_direct(struct cq *cq, void *buffer, size_t count,
-			       fi_addr_t *sources, enum fi_cq_format format)
+static __always_inline ssize_t read_direct(struct cq *cq, void *buffer,
+					   size_t count, fi_addr_t *sources,
+					   enum fi_cq_format format)
 {
 	struct endpoint *ep = cq->only;
 	struct tgw_endpoint *native = ep->native;
@@ -116,8 +118,9 @@ static HOT ssize_t read_direct(struct cq *cq, void *buffer, size_t count,
 	return taken ? (ssize_t)taken : -FI_EAGAIN;
 }
 
-static HOT ssize_t read_entries(struct cq *cq, void *buffer, size_t count,
-				fi_addr_t *sources, enum fi_cq_format format)
+static __always_inline ssize_t read_entries(struct cq *cq, void *buffer,
+					    size_t count, fi_addr_t *sources,
+					    enum fi_cq_format format)
 {
 	bool yield = false;
 	ssize_t result;

@@ -242,21 +242,30 @@ static bool offer_domain(struct fi_domain_attr *domain,
 			  asked->auth_key, asked->auth_key_size);
 }
 
-/* A part of the hints, which is all zero if they lack it. */
-#define or_empty(part) ((part) ?: &(typeof(*(part))){})
+/* Stands in for the hints, or for any part of them, that a program left out. */
+static const struct {
+	struct fi_info info;
+	struct fi_tx_attr tx;
+	struct fi_rx_attr rx;
+	struct fi_ep_attr ep;
+	struct fi_domain_attr domain;
+} blank;
 
 static bool offer(struct fi_info *info, const struct fi_info *hints,
 		  const void *destination, const struct tgw_limits *limits)
 {
 	info->caps = choose_caps(hints->caps);
-	offer_tx(info->tx_attr, or_empty(hints->tx_attr), info->caps, limits);
-	offer_rx(info->rx_attr, or_empty(hints->rx_attr), info->caps, limits);
-	info->fabric_attr->fabric = or_empty(hints->fabric_attr)->fabric;
+	offer_tx(info->tx_attr, hints->tx_attr ?: &blank.tx, info->caps,
+		 limits);
+	offer_rx(info->rx_attr, hints->rx_attr ?: &blank.rx, info->caps,
+		 limits);
+	if (hints->fabric_attr)
+		info->fabric_attr->fabric = hints->fabric_attr->fabric;
 	info->fabric_attr->name = strdup(PROVIDER_NAME);
 	return info->fabric_attr->name &&
-	       offer_ep(info->ep_attr, or_empty(hints->ep_attr)) &&
-	       offer_domain(info->domain_attr, or_empty(hints->domain_attr),
-			    limits) &&
+	       offer_ep(info->ep_attr, hints->ep_attr ?: &blank.ep) &&
+	       offer_domain(info->domain_attr,
+			    hints->domain_attr ?: &blank.domain, limits) &&
 	       copy_bytes(&info->src_addr, &info->src_addrlen, &own_address,
 			  sizeof(own_address)) &&
 	       copy_bytes(&info->dest_addr, &info->dest_addrlen, destination,
@@ -267,13 +276,12 @@ int get_info(uint32_t version, const char *node, const char *service,
 	     uint64_t flags, const struct fi_info *hints,
 	     struct fi_info **result)
 {
-	static const struct fi_info no_hints;
 	struct tgw_address named;
 	struct tgw_limits limits;
 	const void *destination;
 	struct fi_info *info;
 
-	hints = hints ?: &no_hints;
+	hints = hints ?: &blank.info;
 	if (!require(version >= OLDEST_API) || !get_limits(&limits) ||
 	    !hints_fit(hints, &limits))
 		return -FI_ENODATA;

@@ -9,7 +9,7 @@
 #include "provider.h"
 
 /* Needs a free list that is not empty. */
-static HOT struct op *op_take(struct domain *domain)
+static __always_inline struct op *op_take(struct domain *domain)
 {
 	struct op *op = domain->free_ops;
 
@@ -17,15 +17,15 @@ static HOT struct op *op_take(struct domain *domain)
 	return op;
 }
 
-static HOT void op_free(struct domain *domain, struct op *op)
+static __always_inline void op_free(struct domain *domain, struct op *op)
 {
 	op->next_free = domain->free_ops;
 	domain->free_ops = op;
 }
 
 /* @flags are those of its entry. Returns NULL without memory. */
-static HOT struct op *op_start(struct endpoint *ep, struct cq *cq,
-			       uint64_t flags, void *context)
+static __always_inline struct op *op_start(struct endpoint *ep, struct cq *cq,
+					   uint64_t flags, void *context)
 {
 	struct op *op;
 
@@ -39,22 +39,23 @@ static HOT struct op *op_start(struct endpoint *ep, struct cq *cq,
 }
 
 /* The library has refused the post with @err. */
-static HOT int op_abandon(struct endpoint *ep, struct op *op, int err)
+static __always_inline int op_abandon(struct endpoint *ep, struct op *op,
+				      int err)
 {
 	op_free(ep->domain, op);
 	return fabric_error(err);
 }
 
 /* Where an operation that is posted with @flags reports its success. */
-static HOT struct cq *success_cq(const struct direction *direction,
-				 uint64_t flags)
+static __always_inline struct cq *success_cq(const struct direction *direction,
+					     uint64_t flags)
 {
 	return !direction->selective || flags & FI_COMPLETION ? direction->cq :
 								NULL;
 }
 
 /* @kind is FI_MSG or FI_TAGGED. */
-static HOT unsigned int native_kind(uint64_t kind)
+static __always_inline unsigned int native_kind(uint64_t kind)
 {
 	return kind == FI_MSG ? TGW_UNTAGGED : 0;
 }
@@ -63,7 +64,7 @@ static HOT unsigned int native_kind(uint64_t kind)
  * A held message counts as delivered. Otherwise two programs that both send
  * before they receive would deadlock under FI_DELIVERY_COMPLETE.
  */
-static HOT unsigned int native_level(uint64_t flags)
+static __always_inline unsigned int native_level(uint64_t flags)
 {
 	if (flags & FI_MATCH_COMPLETE)
 		return TGW_SYNC;
@@ -72,12 +73,12 @@ static HOT unsigned int native_level(uint64_t flags)
 	return 0;
 }
 
-static HOT unsigned int native_more(uint64_t flags)
+static __always_inline unsigned int native_more(uint64_t flags)
 {
 	return flags & FI_MORE ? TGW_MORE : 0;
 }
 
-static HOT struct fi_msg_tagged as_tagged(const struct fi_msg *msg)
+static __always_inline struct fi_msg_tagged as_tagged(const struct fi_msg *msg)
 {
 	return (struct fi_msg_tagged){
 		.msg_iov = msg->msg_iov,
@@ -88,19 +89,21 @@ static HOT struct fi_msg_tagged as_tagged(const struct fi_msg *msg)
 	};
 }
 
-static HOT uint32_t peer_of(const struct endpoint *ep, fi_addr_t address)
+static __always_inline uint32_t peer_of(const struct endpoint *ep,
+					fi_addr_t address)
 {
 	return unlikely(address >= ep->peer_count) ? NO_PEER :
 						     ep->peers[address];
 }
 
-static HOT fi_addr_t source_of(const struct endpoint *ep, uint32_t peer)
+static __always_inline fi_addr_t source_of(const struct endpoint *ep,
+					   uint32_t peer)
 {
 	return peer < ep->source_count ? ep->sources[peer] : FI_ADDR_NOTAVAIL;
 }
 
 /* The flag that a receive's entry gets from its message's @native_flags. */
-static HOT uint64_t data_flag(uint32_t native_flags)
+static __always_inline uint64_t data_flag(uint32_t native_flags)
 {
 	return native_flags & TGW_DATA ? FI_REMOTE_CQ_DATA : 0;
 }

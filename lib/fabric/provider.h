@@ -4,6 +4,8 @@
  *
  * One lock guards a domain and all that is opened from it. No thread sleeps or
  * yields with it. Under FI_THREAD_DOMAIN there is none.
+ *
+ * A call is a measurable cost to a short message, so its path is all inline.
  */
 #ifndef FABRIC_PROVIDER_H
 #define FABRIC_PROVIDER_H
@@ -29,8 +31,6 @@
 /* A peer number that the library refuses. */
 #define NO_PEER UINT32_MAX
 
-/* For the paths of a short message, on which a call is a measurable cost. */
-#define HOT inline __attribute__((always_inline))
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define object_of(face, type) ((struct type *)(face))
 
@@ -292,13 +292,13 @@ static inline bool in_use(const unsigned int *users)
 	return __atomic_load_n(users, __ATOMIC_ACQUIRE);
 }
 
-static HOT void domain_lock(struct domain *domain)
+static __always_inline void domain_lock(struct domain *domain)
 {
 	if (unlikely(domain->threaded))
 		pthread_mutex_lock(&domain->lock);
 }
 
-static HOT void domain_unlock(struct domain *domain)
+static __always_inline void domain_unlock(struct domain *domain)
 {
 	if (unlikely(domain->threaded))
 		pthread_mutex_unlock(&domain->lock);

@@ -19,14 +19,15 @@ struct claim {
 _Static_assert(sizeof(struct claim) <= sizeof(struct fi_context),
 	       "a claim has to fit in a context");
 
-static HOT uint32_t sender_of(const struct endpoint *ep, fi_addr_t from)
+static __always_inline uint32_t sender_of(const struct endpoint *ep,
+					  fi_addr_t from)
 {
 	if (from == FI_ADDR_UNSPEC || !(ep->caps & FI_DIRECTED_RECV))
 		return TGW_PEER_ANY;
 	return peer_of(ep, from);
 }
 
-static HOT int posted(struct endpoint *ep, struct op *op, int err)
+static __always_inline int posted(struct endpoint *ep, struct op *op, int err)
 {
 	if (unlikely(err))
 		return op_abandon(ep, op, err);
@@ -34,9 +35,10 @@ static HOT int posted(struct endpoint *ep, struct op *op, int err)
 	return 0;
 }
 
-static HOT int post_buffer(struct endpoint *ep, uint64_t kind, void *buffer,
-			   size_t length, fi_addr_t from, uint64_t tag,
-			   uint64_t ignore, void *context)
+static __always_inline int post_buffer(struct endpoint *ep, uint64_t kind,
+				       void *buffer, size_t length,
+				       fi_addr_t from, uint64_t tag,
+				       uint64_t ignore, void *context)
 {
 	struct op *op;
 
@@ -52,9 +54,10 @@ static HOT int post_buffer(struct endpoint *ep, uint64_t kind, void *buffer,
 				    op));
 }
 
-static HOT ssize_t recv_buffer(struct fid_ep *fid, uint64_t kind, void *buffer,
-			       size_t length, fi_addr_t from, uint64_t tag,
-			       uint64_t ignore, void *context)
+static __always_inline ssize_t recv_buffer(struct fid_ep *fid, uint64_t kind,
+					   void *buffer, size_t length,
+					   fi_addr_t from, uint64_t tag,
+					   uint64_t ignore, void *context)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;

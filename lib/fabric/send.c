@@ -6,7 +6,7 @@
 
 #define SEND_FLAGS (TX_OP_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE)
 
-static HOT int sent(struct endpoint *ep, struct op *op, int err)
+static __always_inline int sent(struct endpoint *ep, struct op *op, int err)
 {
 	if (unlikely(err))
 		return op_abandon(ep, op, err);
@@ -17,10 +17,11 @@ static HOT int sent(struct endpoint *ep, struct op *op, int err)
 }
 
 /* @has_data is TGW_DATA or 0. */
-static HOT int post_buffer(struct endpoint *ep, uint64_t kind,
-			   const void *buffer, size_t length,
-			   unsigned int has_data, uint64_t data, fi_addr_t to,
-			   uint64_t tag, void *context)
+static __always_inline int post_buffer(struct endpoint *ep, uint64_t kind,
+				       const void *buffer, size_t length,
+				       unsigned int has_data, uint64_t data,
+				       fi_addr_t to, uint64_t tag,
+				       void *context)
 {
 	struct op *op;
 
@@ -39,10 +40,11 @@ static HOT int post_buffer(struct endpoint *ep, uint64_t kind,
 				  &op->request, op));
 }
 
-static HOT ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
-			       const void *buffer, size_t length,
-			       unsigned int has_data, uint64_t data,
-			       fi_addr_t to, uint64_t tag, void *context)
+static __always_inline ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
+					   const void *buffer, size_t length,
+					   unsigned int has_data, uint64_t data,
+					   fi_addr_t to, uint64_t tag,
+					   void *context)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
@@ -54,9 +56,10 @@ static HOT ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
 	return err;
 }
 
-static HOT ssize_t inject(struct fid_ep *fid, uint64_t kind, const void *buffer,
-			  size_t length, unsigned int has_data, uint64_t data,
-			  fi_addr_t to, uint64_t tag)
+static __always_inline ssize_t inject(struct fid_ep *fid, uint64_t kind,
+				      const void *buffer, size_t length,
+				      unsigned int has_data, uint64_t data,
+				      fi_addr_t to, uint64_t tag)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
