@@ -8,12 +8,15 @@
 #ifndef TGW_LINK_INTERNAL_H
 #define TGW_LINK_INTERNAL_H
 
+#include <linux/hashtable.h>
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/workqueue.h>
 
 #include "link/packet.h"
 #include "link/rail.h"
+
+#define TGW_NAME_HASH_BITS 7
 
 enum tgw_link_state {
 	/* No connection. The next attempt starts when the pause is over. */
@@ -139,6 +142,7 @@ struct tgw_link {
 	struct tgw_host *host;
 	u64 incarnation;
 	u64 epoch;
+	kuid_t creator;
 	struct tgw_task task;
 	struct tgw_waker waker;
 	struct work_struct work;
@@ -177,6 +181,8 @@ struct tgw_link {
 	/* Attempts in a row that failed, and of those, that were refused. */
 	unsigned int failures;
 	unsigned int refusals;
+	/* Connections that ended with work undone since any was done. */
+	unsigned int fruitless;
 	/* Ticks since the other side was last heard. */
 	unsigned int silence;
 
@@ -190,8 +196,10 @@ struct tgw_link {
 	/* Pulls that could start a window, and all the others. */
 	struct list_head runnable_pulls;
 	struct list_head parked_pulls;
-	/* Page faults of sources, running and waiting to be announced. */
-	struct list_head running_faults;
+	/* Of those, by name, the ones that wait for READY. */
+	DECLARE_HASHTABLE(stalled_pulls, TGW_NAME_HASH_BITS);
+	/* Sources' page faults by name, and those that READY has yet to tell of. */
+	DECLARE_HASHTABLE(faults, TGW_NAME_HASH_BITS);
 	struct list_head finished_faults;
 
 	struct tgw_link_counters counters;

@@ -56,7 +56,7 @@ void tgw_host_locator(struct tgw_host *host, struct tgw_locator *locator);
 /*
  * Finds or creates the link to another incarnation, which connects in the
  * background. Fails with -ENETUNREACH when no rail can reach @locator, and
- * with -ENOSPC while too many links are waiting to connect for the first time.
+ * with -ENOMEM also if the user has too many links that have never connected.
  *
  * Every reference from here or from tgw_link_hold() also watches the link:
  * keepalives run while there is one. A link is marked lost before

@@ -81,6 +81,11 @@ tgw_name_from_wire(const struct tgw_wire_source *name)
 					 le32_to_cpu(name->id) };
 }
 
+static inline u64 tgw_name_key(const struct tgw_source_name *name)
+{
+	return rol64(name->endpoint, 32) ^ name->id;
+}
+
 static inline bool tgw_name_equal(const struct tgw_source_name *a,
 				  const struct tgw_source_name *b)
 {

@@ -4,6 +4,8 @@
 
 /* Events in one go, before senders and the caller's batch get their turn. */
 #define PROGRESS_BUDGET 32
+/* However slow the upcalls, the other side must hear from us. */
+#define PROGRESS_JIFFIES 2
 
 static void link_deliver(struct tgw_link *link, const void *bytes, u32 length,
 			 struct tgw_batch *batch)
@@ -133,12 +135,14 @@ static int link_take_event(struct tgw_link *link, struct tgw_batch *batch)
 /* For a link that is up. Returns whether there was any event. */
 bool tgw_link_progress(struct tgw_link *link, struct tgw_batch *batch)
 {
+	unsigned long deadline = jiffies + PROGRESS_JIFFIES;
 	unsigned int count = 0;
 	int event;
 
 	lockdep_assert_held(&link->mutex);
 	while ((event = link_take_event(link, batch)) > TGW_CONN_IDLE) {
-		if (++count == PROGRESS_BUDGET) {
+		if (++count == PROGRESS_BUDGET ||
+		    time_after(jiffies, deadline)) {
 			tgw_link_kick(link);
 			break;
 		}

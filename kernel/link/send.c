@@ -282,6 +282,8 @@ int tgw_link_acknowledge(struct tgw_link *link, u32 received)
 {
 	if (received - link->acked > link->sent - link->acked)
 		return -EPROTO;
+	if (received != link->acked)
+		link->fruitless = 0;
 	for (; link->acked != received; link->acked++)
 		free_first_frame(&link->unacked);
 	return 0;

@@ -26,7 +26,7 @@
  * @done: all before this has arrived
  * @windows: how many are pinned
  * @faulting: waits for @fault
- * @stalled: waits for READY
+ * @stalled: hashed while it waits for READY
  * @fault: brings in the sink's pages
  */
 struct tgw_pull {
@@ -38,7 +38,7 @@ struct tgw_pull {
 	u64 done;
 	unsigned int windows;
 	bool faulting;
-	bool stalled;
+	struct hlist_node stalled;
 	struct tgw_fault fault;
 };
 
@@ -57,9 +57,10 @@ static void pull_settle(struct tgw_pull *pull, struct tgw_batch *batch)
 	lockdep_assert_held(&link->mutex);
 	if (over && !pull->windows && !pull->faulting) {
 		list_del(&pull->node);
+		hash_del(&pull->stalled);
 		kfree(pull);
 		tgw_bulk_put(sink, batch);
-	} else if (over || pull->faulting || pull->stalled ||
+	} else if (over || pull->faulting || hash_hashed(&pull->stalled) ||
 		   pull->next == sink->length) {
 		list_move_tail(&pull->node, &link->parked_pulls);
 	} else {
@@ -81,6 +82,7 @@ static void pulls_settle(struct tgw_link *link,
 		if (change)
 			change(pull);
 		pull_settle(pull, batch);
+		cond_resched();
 	}
 }
 
@@ -249,8 +251,11 @@ void tgw_sinks_fill(struct tgw_link *link, struct tgw_packet *packet)
 
 static void pull_take_outcome(struct tgw_pull *pull, enum tgw_outcome outcome)
 {
-	pull->stalled = outcome == TGW_OUTCOME_LATER;
-	if (outcome == TGW_OUTCOME_BAD_MEMORY)
+	hash_del(&pull->stalled);
+	if (outcome == TGW_OUTCOME_LATER)
+		hash_add(pull->link->stalled_pulls, &pull->stalled,
+			 tgw_name_key(&pull->name));
+	else if (outcome == TGW_OUTCOME_BAD_MEMORY)
 		pull_fail(pull, -EREMOTEIO);
 	else if (outcome == TGW_OUTCOME_GONE)
 		pull_fail(pull, -ECONNRESET);
@@ -276,6 +281,7 @@ int tgw_sinks_done(struct tgw_link *link, const struct tgw_record *record,
 	if (outcome == TGW_OUTCOME_OK ? written != length : written >= length)
 		return -EPROTO;
 
+	link->fruitless = 0;
 	sinks->answered++;
 	sinks->bytes -= length;
 	if (slot->offset == pull->done) {
@@ -303,8 +309,9 @@ int tgw_sinks_ready(struct tgw_link *link, const struct tgw_record *record,
 	if (!wire || outcome == TGW_OUTCOME_LATER || outcome > TGW_OUTCOME_GONE)
 		return -EPROTO;
 	name = tgw_name_from_wire(wire);
-	list_for_each_entry(pull, &link->parked_pulls, node) {
-		if (pull->stalled && tgw_name_equal(&pull->name, &name)) {
+	hash_for_each_possible(link->stalled_pulls, pull, stalled,
+			       tgw_name_key(&name)) {
+		if (tgw_name_equal(&pull->name, &name)) {
 			pull_take_outcome(pull, outcome);
 			pull_settle(pull, batch);
 			break;
@@ -327,7 +334,7 @@ void tgw_sinks_revoked(struct tgw_link *link, struct tgw_batch *batch)
 static void pull_rewind(struct tgw_pull *pull)
 {
 	pull->next = pull->done;
-	pull->stalled = false;
+	hash_del(&pull->stalled);
 }
 
 /* The connection is closed, which has revoked every window. */

@@ -18,6 +18,7 @@
 
 /* At most one for each source. It holds a use of that, and the link. */
 struct source_fault {
+	struct hlist_node by_name;
 	struct list_head node;
 	struct tgw_link *link;
 	struct tgw_bulk *source;
@@ -73,7 +74,7 @@ static void source_fault_done(struct tgw_fault *done, int err,
 
 	mutex_lock(&link->mutex);
 	fault->outcome = source_outcome(source, err);
-	list_move_tail(&fault->node, &link->finished_faults);
+	list_add_tail(&fault->node, &link->finished_faults);
 	if (tgw_link_error(link))
 		tgw_sources_purge(link);
 	mutex_unlock(&link->mutex);
@@ -83,15 +84,22 @@ static void source_fault_done(struct tgw_fault *done, int err,
 	tgw_link_unref(link);
 }
 
-static bool faults_include(const struct list_head *faults,
-			   const struct tgw_source_name *name)
+static bool source_is_faulting(const struct tgw_link *link,
+			       const struct tgw_source_name *name)
 {
 	const struct source_fault *fault;
 
-	list_for_each_entry(fault, faults, node)
+	hash_for_each_possible(link->faults, fault, by_name, tgw_name_key(name))
 		if (tgw_name_equal(&fault->name, name))
 			return true;
 	return false;
+}
+
+static void source_fault_free(struct source_fault *fault)
+{
+	hash_del(&fault->by_name);
+	list_del(&fault->node);
+	kfree(fault);
 }
 
 static int source_start_fault(struct tgw_link *link, struct tgw_bulk *source,
@@ -115,7 +123,7 @@ static int source_start_fault(struct tgw_link *link, struct tgw_bulk *source,
 		return err;
 	}
 	/* Its end waits for the mutex that we hold. */
-	list_add_tail(&fault->node, &link->running_faults);
+	hash_add(link->faults, &fault->by_name, tgw_name_key(&fault->name));
 	refcount_inc(&source->users);
 	kref_get(&link->refs);
 	link->counters.source_faults++;
@@ -157,8 +165,7 @@ static int demand_serve(struct tgw_link *link, struct tgw_demand *demand,
 	struct tgw_window *window;
 
 	/* A READY for this source is still to come. */
-	if (faults_include(&link->running_faults, &demand->name) ||
-	    faults_include(&link->finished_faults, &demand->name)) {
+	if (source_is_faulting(link, &demand->name)) {
 		demand->outcome = TGW_OUTCOME_LATER;
 		return 0;
 	}
@@ -249,8 +256,7 @@ void tgw_sources_fill(struct tgw_link *link, struct tgw_packet *packet)
 		if (!wire)
 			return;
 		*wire = tgw_name_to_wire(&fault->name);
-		list_del(&fault->node);
-		kfree(fault);
+		source_fault_free(fault);
 	}
 }
 
@@ -279,6 +285,5 @@ void tgw_sources_purge(struct tgw_link *link)
 	struct source_fault *fault, *next;
 
 	list_for_each_entry_safe(fault, next, &link->finished_faults, node)
-		kfree(fault);
-	INIT_LIST_HEAD(&link->finished_faults);
+		source_fault_free(fault);
 }

@@ -22,6 +22,8 @@
 #define MAX_PAUSE_DOUBLINGS 6U
 /* A host that refuses so often has no rail for us, and is not merely busy. */
 #define MAX_REFUSALS 6
+/* A path may carry HELLOs and nothing larger, as when MTUs differ. */
+#define MAX_FRUITLESS 16
 
 static unsigned int link_timeout_ms = 10 * MSEC_PER_SEC;
 
@@ -83,11 +85,24 @@ int tgw_link_attach(struct tgw_link *link, struct tgw_conn *conn)
 	return 0;
 }
 
+static void link_count_fruitless(struct tgw_link *link)
+{
+	const struct tgw_channel *channel = link->channel;
+	bool undone = !list_empty(&link->unacked) || channel->cut ||
+		      channel->sinks.answered != channel->sinks.exposed;
+
+	/* Only a connection that came up has a packet size. */
+	if (channel->packet_size && undone &&
+	    ++link->fruitless == MAX_FRUITLESS)
+		tgw_link_lose(link, -EHOSTDOWN);
+}
+
 void tgw_link_detach(struct tgw_link *link, struct tgw_batch *batch)
 {
 	lockdep_assert_held(&link->mutex);
 	if (!link->channel)
 		return;
+	link_count_fruitless(link);
 	link->state = TGW_LINK_DOWN;
 	tgw_link_uncork(link, batch);
 	/* Only with the old keys dead may pages be let go or offered again. */

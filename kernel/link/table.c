@@ -9,19 +9,21 @@
  * A lost link stays in the table until it has reported its loss, and holds back
  * younger ones to the same incarnation. Chains have the youngest link first.
  */
-#include <linux/hashtable.h>
+#include <linux/cred.h>
 #include <linux/slab.h>
+#include <linux/xarray.h>
 #include <net/ipv6.h>
 
 #include "link/internal.h"
 
-/* Links that have yet to meet their host cost memory that is charged to nobody. */
+/* For each user: until a link has met its host, that may be an invention. */
 #define MAX_UNMET_LINKS 4096
 
 /* A leaf, but for the spinlocks of links and connections. */
 DEFINE_MUTEX(tgw_links_lock);
 static DEFINE_HASHTABLE(links, 10);
-static unsigned int unmet_links;
+/* By uid, how many such links it has made. */
+static DEFINE_XARRAY(unmet_links);
 
 #define for_each_link_to(link, from, to)                    \
 	hash_for_each_possible(links, link, table_node, to) \
@@ -59,13 +61,30 @@ static struct tgw_link *link_oldest_lost(const struct tgw_host *host,
 	return oldest;
 }
 
+/* Taking one away cannot fail. */
+static int count_unmet(kuid_t user, int change)
+{
+	unsigned long index = from_kuid(&init_user_ns, user);
+	unsigned long count =
+		xa_to_value(xa_load(&unmet_links, index)) + change;
+
+	lockdep_assert_held(&tgw_links_lock);
+	if (count > MAX_UNMET_LINKS)
+		return -ENOMEM;
+	return xa_err(xa_store(&unmet_links, index,
+			       count ? xa_mk_value(count) : NULL, GFP_KERNEL));
+}
+
 static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
 				    const struct tgw_locator *locator)
 {
 	struct tgw_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
 
-	if (!link)
+	if (!link || count_unmet(current_uid(), 1)) {
+		kfree(link);
 		return NULL;
+	}
+	link->creator = current_uid();
 	kref_init(&link->refs);
 	link->host = rail->host;
 	link->incarnation = incarnation;
@@ -82,14 +101,14 @@ static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
 	INIT_LIST_HEAD(&link->unacked);
 	INIT_LIST_HEAD(&link->runnable_pulls);
 	INIT_LIST_HEAD(&link->parked_pulls);
-	INIT_LIST_HEAD(&link->running_faults);
+	hash_init(link->stalled_pulls);
+	hash_init(link->faults);
 	INIT_LIST_HEAD(&link->finished_faults);
 
 	tgw_rail_hold(rail);
 	link->rail = rail;
 	link->locator = *locator;
 	link->held_back = link_oldest_lost(link->host, incarnation);
-	unmet_links++;
 	hash_add(links, &link->table_node, incarnation);
 	/* So that even a link that nobody starts comes to an end. */
 	tgw_link_start_ticks(link);
@@ -106,8 +125,6 @@ static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
 
 		if (!rail)
 			return ERR_PTR(-ENETUNREACH);
-		if (unmet_links >= MAX_UNMET_LINKS)
-			return ERR_PTR(-ENOSPC);
 		link = link_create(rail, incarnation, locator);
 		if (!link)
 			return ERR_PTR(-ENOMEM);
@@ -192,7 +209,7 @@ void tgw_link_meet(struct tgw_link *link)
 
 	mutex_lock(&tgw_links_lock);
 	link->met = true;
-	unmet_links--;
+	count_unmet(link->creator, -1);
 	for_each_link_to(other, link->host, link->incarnation)
 		if (other != link && !tgw_link_error(link))
 			tgw_link_lose(other, -EHOSTUNREACH);
@@ -207,7 +224,7 @@ void tgw_link_unlist(struct tgw_link *link)
 	mutex_lock(&tgw_links_lock);
 	hash_del(&link->table_node);
 	if (!link->met)
-		unmet_links--;
+		count_unmet(link->creator, -1);
 	barrier = link_oldest_lost(link->host, link->incarnation);
 	for_each_link_to(other, link->host, link->incarnation) {
 		if (other == barrier)

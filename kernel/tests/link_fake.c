@@ -202,7 +202,8 @@ static int fake_send_packet(struct tgw_conn *conn, u32 length, bool report)
 
 	guard(mutex)(&fake_lock);
 	atomic_inc(&fake_network.packets);
-	if (!atomic_dec_if_positive(&fake_network.break_in))
+	if (!atomic_dec_if_positive(&fake_network.break_in) ||
+	    (fake_network.longest && length > fake_network.longest))
 		fake_break(fake);
 	if (fake->peer)
 		fake_deliver(fake->peer, fake->buffer, length);

@@ -14,6 +14,7 @@
 /**
  * struct fake_network - how the transport behaves, and what it saw
  * @break_in: the packet, counting down, that is lost with its connection
+ * @longest: unless it is zero, a longer packet has the same fate
  * @hold_reports: no TGW_CONN_SENT until fake_release_reports()
  * @source_port: what callers appear to come from
  * @packets: sent
@@ -23,6 +24,7 @@
  */
 struct fake_network {
 	atomic_t break_in;
+	u32 longest;
 	bool hold_reports;
 	u16 source_port;
 	atomic_t packets;

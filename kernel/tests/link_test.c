@@ -209,6 +209,14 @@ static void crossing_connects_leave_one(struct kunit *test)
 	}
 }
 
+static void path_for_hellos_only_is_given_up(struct kunit *test)
+{
+	fake_network.longest = sizeof(struct tgw_hello);
+	round_trip(test);
+	fake_send(test, &fake_a, 2 * TGW_PACKET_MIN);
+	fake_await_loss(test, &fake_a, 1, -EHOSTDOWN);
+}
+
 static void refusal_purges(struct kunit *test)
 {
 	KUNIT_ASSERT_EQ(test, tgw_rail_delete(&fake_b.host, LOOPBACK_IFINDEX),
@@ -307,6 +315,7 @@ static struct kunit_case link_cases[] = {
 	KUNIT_CASE(lost_hellos_are_repeated),
 	KUNIT_CASE(frame_counts_wrap),
 	KUNIT_CASE(crossing_connects_leave_one),
+	KUNIT_CASE(path_for_hellos_only_is_given_up),
 	KUNIT_CASE(refusal_purges),
 	KUNIT_CASE(untrusted_locators_are_unreachable),
 	KUNIT_CASE(false_locator_fails_only_its_user),

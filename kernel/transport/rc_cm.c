@@ -26,6 +26,16 @@ static void rc_set_up(struct tgw_rc *rc)
 	tgw_conn_wake(&rc->conn);
 }
 
+static int rc_accept(struct tgw_rc *rc, struct rdma_conn_param *param)
+{
+	int err;
+
+	rdma_lock_handler(rc->id);
+	err = rdma_accept(rc->id, param);
+	rdma_unlock_handler(rc->id);
+	return err;
+}
+
 static void rc_setup(struct work_struct *work)
 {
 	struct tgw_rc *rc = container_of(work, struct tgw_rc, setup);
@@ -40,7 +50,7 @@ static void rc_setup(struct work_struct *work)
 		return;
 	err = tgw_rc_create_verbs(rc);
 	if (!err)
-		err = rc->passive ? rdma_accept(rc->id, &param) :
+		err = rc->passive ? rc_accept(rc, &param) :
 				    rdma_connect(rc->id, &param);
 	if (err)
 		tgw_rc_fail(rc, err);
@@ -267,5 +277,7 @@ int tgw_rc_init(void)
 
 void tgw_rc_exit(void)
 {
+	/* Until its teardown, an id's handler may queue work, which a drain refuses. */
+	flush_workqueue(rc_workqueue);
 	destroy_workqueue(rc_workqueue);
 }
