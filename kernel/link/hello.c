@@ -175,6 +175,7 @@ int tgw_link_greet(struct tgw_link *link)
 	switch (event) {
 	case TGW_CONN_UP:
 		link->state = TGW_LINK_GREETING;
+		link->channel->deadline = jiffies + TGW_WIRE_UP_STEP;
 		return hello_send(link, TGW_VERDICT_OFFER);
 	case TGW_CONN_PACKET:
 		return link_take_answer(link, &packet);

@@ -16,6 +16,8 @@
 #include "link/packet.h"
 #include "link/rail.h"
 
+/* For a connection to come up, and again for the answer to our offer. */
+#define TGW_WIRE_UP_STEP (3 * HZ)
 #define TGW_NAME_HASH_BITS 7
 
 enum tgw_link_state {
@@ -85,7 +87,7 @@ struct tgw_source_windows {
 /**
  * struct tgw_channel - all that starts afresh with each connection
  * @conn: the connection
- * @deadline: for it to come up, in jiffies
+ * @deadline: for the present step of the wire-up, in jiffies
  * @packet_size: the longest packet that both sides take
  * @credits: packets that we may send
  * @ping: the next packet asks for an answer

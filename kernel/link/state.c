@@ -16,8 +16,6 @@
 #define TICKS_TO_GIVE_UP 9
 #define TICKS_TO_PING 2
 
-/* Sooner than the connection manager would repeat a lost request. */
-#define CONNECT_TIMEOUT (3 * HZ)
 #define FIRST_PAUSE_MS 10U
 #define MAX_PAUSE_DOUBLINGS 6U
 /* A host that refuses so often has no rail for us, and is not merely busy. */
@@ -78,7 +76,7 @@ int tgw_link_attach(struct tgw_link *link, struct tgw_conn *conn)
 	if (!channel)
 		return -ENOMEM;
 	channel->conn = conn;
-	channel->deadline = jiffies + CONNECT_TIMEOUT;
+	channel->deadline = jiffies + TGW_WIRE_UP_STEP;
 	link->channel = channel;
 	link->state = TGW_LINK_CONNECTING;
 	tgw_conn_set_waker(conn, &link->waker);
@@ -274,7 +272,7 @@ static void link_count_silence(struct tgw_link *link)
 			link->channel->ping = true;
 			tgw_link_kick(link);
 		}
-	} else if (link->state == TGW_LINK_CONNECTING &&
+	} else if (link->channel &&
 		   time_after(jiffies, link->channel->deadline)) {
 		tgw_link_break(link, -ETIMEDOUT);
 	}

@@ -12,6 +12,7 @@
 #define TGW_RC_POLL_BATCH 16
 #define TGW_RC_REPOST_BATCH 8
 #define TGW_RC_MAX_SGE 32
+#define TGW_RC_MAX_NUDGES 7
 
 /* The high half of a work request's id. A send's low half is its number. */
 enum tgw_rc_request {
@@ -31,7 +32,8 @@ struct tgw_rc_ring {
 
 /*
  * The connection manager's handler and @setup own this until they set @up; then
- * the user's calls do. @error may be set from anywhere.
+ * the user's calls do. @error may be set from anywhere, and @nudge runs beside
+ * the user until it has @heard a packet.
  *
  * Each connection has a protection domain to itself, so that a key is of no use
  * to any other host.
@@ -41,6 +43,9 @@ struct tgw_rc {
 	struct rdma_cm_id *id;
 	struct work_struct setup;
 	struct work_struct teardown;
+	struct delayed_work nudge;
+	unsigned int nudges;
+	bool heard;
 	bool passive;
 	bool up;
 	bool up_reported;
@@ -97,6 +102,7 @@ void tgw_rc_sever(struct tgw_conn *conn);
 
 /* rc_io.c */
 int tgw_rc_post_receives(struct tgw_rc *rc);
+int tgw_rc_write_nothing(struct tgw_rc *rc);
 int tgw_rc_poll(struct tgw_conn *conn, struct tgw_arrival *arrival);
 bool tgw_rc_arm(struct tgw_conn *conn);
 void *tgw_rc_buffer(struct tgw_conn *conn);

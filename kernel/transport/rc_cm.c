@@ -16,6 +16,7 @@
 #define RC_BACKLOG 128
 #define RC_RESOLVE_MS 2000
 #define RC_BIND_TRIES 16
+#define RC_FIRST_NUDGE_MS 20
 
 static struct workqueue_struct *rc_workqueue;
 
@@ -24,6 +25,29 @@ static void rc_set_up(struct tgw_rc *rc)
 	/* Publishes the verbs objects to tgw_rc_poll(). */
 	smp_store_release(&rc->up, true);
 	tgw_conn_wake(&rc->conn);
+}
+
+/*
+ * siw accepts a connection before it watches the socket, and leaves a packet
+ * that came in between unread until more arrives. So the connector sends more,
+ * ever less often, until it has an answer.
+ */
+static void rc_nudge_later(struct tgw_rc *rc)
+{
+	if (!rc->passive && rc->device->ops.driver_id == RDMA_DRIVER_SIW &&
+	    rc->nudges < TGW_RC_MAX_NUDGES)
+		queue_delayed_work(rc_workqueue, &rc->nudge,
+				   msecs_to_jiffies(RC_FIRST_NUDGE_MS
+						    << rc->nudges++));
+}
+
+static void rc_nudge(struct work_struct *work)
+{
+	struct tgw_rc *rc = container_of(work, struct tgw_rc, nudge.work);
+
+	if (!READ_ONCE(rc->heard) && !READ_ONCE(rc->error) &&
+	    !tgw_rc_write_nothing(rc))
+		rc_nudge_later(rc);
 }
 
 static int rc_accept(struct tgw_rc *rc, struct rdma_conn_param *param)
@@ -67,6 +91,7 @@ static void rc_destroy(struct tgw_rc *rc)
 	/* This also tells the other side. */
 	rdma_destroy_id(rc->id);
 	cancel_work_sync(&rc->setup);
+	cancel_delayed_work_sync(&rc->nudge);
 	tgw_rc_destroy_verbs(rc);
 	kvfree(rc);
 }
@@ -95,6 +120,7 @@ static struct tgw_rc *rc_alloc(void)
 	tgw_conn_init(&rc->conn, &tgw_rc_transport);
 	INIT_WORK(&rc->setup, rc_setup);
 	INIT_WORK(&rc->teardown, rc_teardown);
+	INIT_DELAYED_WORK(&rc->nudge, rc_nudge);
 	return rc;
 }
 
@@ -112,6 +138,7 @@ static int rc_conn_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		rc_set_up(rc);
+		rc_nudge_later(rc);
 		break;
 	case RDMA_CM_EVENT_REJECTED:
 		pr_debug("%pISpc: %s\n", &id->route.addr.dst_addr,

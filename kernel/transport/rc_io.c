@@ -57,6 +57,7 @@ static int rc_received(struct tgw_rc *rc, const struct ib_wc *wc,
 	/* A write with immediate data has a length and fills no buffer. */
 	if (wc->opcode != IB_WC_RECV || wc->byte_len > buffer->size)
 		return -EIO;
+	WRITE_ONCE(rc->heard, true);
 	tgw_dma_take(rc->device, buffer, wc->byte_len);
 	arrival->bytes = buffer->bytes;
 	arrival->length = wc->byte_len;
@@ -290,4 +291,19 @@ int tgw_rc_write(struct tgw_conn *conn, const struct tgw_window *window,
 				       done + count == dma->mapped);
 	}
 	return err;
+}
+
+/* Needs neither a buffer nor a key at the other end. */
+int tgw_rc_write_nothing(struct tgw_rc *rc)
+{
+	struct ib_sge nothing = {};
+	struct ib_rdma_wr request = {
+		.wr.wr_id = tgw_rc_request_id(TGW_RC_OTHER, 0),
+		.wr.sg_list = &nothing,
+		.wr.num_sge = 1,
+		.wr.opcode = IB_WR_RDMA_WRITE,
+		.wr.send_flags = IB_SEND_SIGNALED,
+	};
+
+	return ib_post_send(rc->qp, &request.wr, NULL);
 }
