@@ -3,6 +3,7 @@
 #include "pair.h"
 
 #define POLL_CPUS "/sys/module/tagwire/parameters/poll_cpus"
+#define POLL_IDLE "/sys/module/tagwire/parameters/poll_idle_ms"
 #define MESSAGES 40
 
 static void require_cpus(const char *expected)
@@ -40,6 +41,7 @@ static int send_one_by_one(struct side *self)
 PAIR_TEST(polling_thread_makes_sends_free_of_calls_until_it_is_off)
 {
 	int with_thread, without;
+	char idle[32];
 
 	meet(self, NULL);
 	if (!self->leader) {
@@ -48,13 +50,18 @@ PAIR_TEST(polling_thread_makes_sends_free_of_calls_until_it_is_off)
 		return;
 	}
 	count_syscalls();
+	/* A slow answer must not make the endpoint look idle. */
+	require_equal(0, read_file(POLL_IDLE, idle, sizeof(idle)));
+	require_equal(0, write_file(POLL_IDLE, "20000"));
 	require_equal(0, write_file(POLL_CPUS, "0\n"));
 	require_cpus("0\n");
 	with_thread = send_one_by_one(self);
 	require_equal(0, write_file(POLL_CPUS, "\n"));
+	require_equal(0, write_file(POLL_IDLE, idle));
 	without = send_one_by_one(self);
-	require_below(MESSAGES / 4, with_thread);
-	require_below(without, MESSAGES / 2);
+	/* The first send hands the endpoint to the thread. */
+	require_below(2, with_thread);
+	require(without > MESSAGES / 4);
 }
 
 TEST(bad_cpu_list_changes_nothing)
