@@ -17,6 +17,25 @@ static void send_finish(struct tgw_peer *peer, u32 send_id, int err)
 			       tgw_status_to_wire(err));
 }
 
+/*
+ * Programs read one sender's parts as a stream, so a part that waits for a fault
+ * or a pull holds up the later ones. Their receive keeps the core meanwhile.
+ */
+static void report_parts(struct tgw_peer *peer)
+{
+	struct tgw_op *part, *next, *whole;
+
+	list_for_each_entry_safe(part, next, &peer->parts, recv.in_parts) {
+		if (!part->recv.finished)
+			break;
+		list_del(&part->recv.in_parts);
+		whole = part->recv.whole;
+		tgw_endpoint_complete(part);
+		tgw_op_end(whole, 0);
+		cond_resched();
+	}
+}
+
 static void retire_matched(struct tgw_op *op)
 {
 	struct tgw_op *whole = op->recv.whole;
@@ -36,9 +55,12 @@ static void retire_matched(struct tgw_op *op)
 		    !(op->flags & TGW_SQE_DISCARD))
 			result->status = -EMSGSIZE;
 	}
-	tgw_endpoint_complete(op);
-	if (whole)
-		tgw_op_end(whole, 0);
+	if (whole) {
+		op->recv.finished = true;
+		report_parts(op->peer);
+	} else {
+		tgw_endpoint_complete(op);
+	}
 }
 
 static void pull(struct tgw_op *op)
@@ -130,6 +152,7 @@ bool tgw_deliver_part(struct tgw_op *whole, struct tgw_message *message)
 	whole->copied += length;
 	refcount_inc(&whole->bulk.users);
 	part->recv.whole = whole;
+	list_add_tail(&part->recv.in_parts, &message->peer->parts);
 	/* Nobody submitted the part, so the budget has to limit their number. */
 	tgw_deliver(part, tgw_message_keep(message));
 	return room_left(whole) && room_left(whole) >= whole->recv.min_free;

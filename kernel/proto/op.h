@@ -54,9 +54,11 @@ struct tgw_op {
 			struct tgw_posted posted;
 			struct tgw_move *move;
 			struct tgw_op *whole; /* of which this is a part */
+			struct list_head in_parts; /* of its peer, if it is one */
 			u64 min_free; /* for a receive of many */
 			u32 send_id;
 			bool rendezvous;
+			bool finished; /* a part that waits for older ones */
 		} recv;
 		struct {
 			struct tgw_op *parent; /* the flush of all peers */

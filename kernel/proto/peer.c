@@ -101,6 +101,7 @@ struct tgw_peer *tgw_peer_add(struct tgw_core *core,
 	INIT_LIST_HEAD(&peer->parting);
 	INIT_LIST_HEAD(&peer->receives);
 	INIT_LIST_HEAD(&peer->sinks);
+	INIT_LIST_HEAD(&peer->parts);
 	INIT_LIST_HEAD(&peer->credit.throttled);
 
 	err = peer_insert(core, peer);

@@ -42,6 +42,7 @@ struct tgw_peer {
 
 	struct list_head receives; /* queued, from this peer alone */
 	struct list_head sinks; /* receives that are pulling */
+	struct list_head parts; /* not yet reported, in the order of matching */
 	u32 settled; /* frames of messages that were matched or held */
 	u32 matched; /* messages, from a lane too, that met a receive */
 	size_t announcements; /* rendezvous messages in the matching queue */

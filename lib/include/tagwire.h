@@ -243,6 +243,7 @@ int tgw_post_recvv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
  * as a TGW_OP_RECV_PART with @context. After them @request completes, and the
  * buffer is the caller's again: once less than @min_free bytes, or none, are
  * left, or the next message does not fit. Only a first message is truncated.
+ * One sender's messages are reported in order, also from buffer to buffer.
  */
 int tgw_post_recv_multi(struct tgw_endpoint *ep, uint32_t peer,
 			struct tgw_tag tag, struct tgw_tag mask, void *buffer,

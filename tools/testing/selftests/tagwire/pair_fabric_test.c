@@ -272,7 +272,6 @@ static void take_many(struct port *port, size_t length)
 				    op,
 				    0 };
 	struct fi_cq_tagged_entry entry;
-	unsigned int seen = 0;
 
 	require_equal(0, fi_setopt(&port->ep->fid, FI_OPT_ENDPOINT,
 				   FI_OPT_MIN_MULTI_RECV, &min_free,
@@ -284,11 +283,10 @@ static void take_many(struct port *port, size_t length)
 		require_equal(FI_MSG | FI_RECV | FI_REMOTE_CQ_DATA,
 			      entry.flags);
 		require_equal(length, entry.len);
-		require(entry.buf == op->buffer + entry.data * length);
-		verify(entry.buf, length, entry.data);
-		seen |= 1 << entry.data;
+		require_equal(i, entry.data);
+		require(entry.buf == op->buffer + i * length);
+		verify(entry.buf, length, i);
 	}
-	require_equal(7, seen);
 	entry = next_entry(port->rx, NULL);
 	require(entry.op_context == op);
 	require_equal(FI_MULTI_RECV, entry.flags);

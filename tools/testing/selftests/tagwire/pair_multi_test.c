@@ -13,24 +13,20 @@ static struct op *start_multi(struct side *self, size_t capacity,
 	return op;
 }
 
-/* Parts need not finish in order. Message i has tag @first + i. */
+/* Message i has tag @first + i. */
 static void take_parts(struct side *self, const struct op *op, uint64_t first,
 		       const size_t *lengths, size_t count)
 {
 	struct tgw_completion got;
-	size_t i, offset, seen = 0;
+	size_t i, offset = 0;
 
-	while (seen != (1U << count) - 1) {
+	for (i = 0; i < count; offset += lengths[i++]) {
 		got = next_completion(self);
 		require_equal(TGW_OP_RECV_PART, got.op);
 		require_equal(0, got.status);
 		require_equal((uintptr_t)op, (uintptr_t)got.context);
 		require_equal(self->peer, got.peer);
-		require(got.tag.low - first < count);
-		for (i = 0, offset = 0; i < got.tag.low - first; i++)
-			offset += lengths[i];
-		require(!(seen >> i & 1));
-		seen |= 1U << i;
+		require_equal(first + i, got.tag.low);
 		require_equal(offset, got.offset);
 		require_equal(lengths[i], got.received);
 		verify(op->buffer + offset, lengths[i], got.tag.low);
@@ -89,21 +85,22 @@ PAIR_TEST(messages_lie_end_to_end_until_too_little_is_free)
 
 PAIR_TEST(message_that_does_not_fit_goes_to_the_next_receive)
 {
-	const size_t lengths[] = { 60, 50 };
+	const size_t lengths[] = { LONG_LENGTH, 50 };
 	struct op *first, *second;
 
 	meet(self, NULL);
 	if (self->leader) {
 		barrier(self);
-		put(self, 0, lengths[0]);
+		first = start_send(self, 0, lengths[0], TGW_MORE);
 		put(self, 1, lengths[1]);
+		finish_send(self, first);
 		return;
 	}
-	first = start_multi(self, 100, 0);
+	first = start_multi(self, LONG_LENGTH + 40, 0);
 	second = start_multi(self, 50, 0);
 	barrier(self);
 	take_parts(self, first, 0, lengths, 1);
-	take_release(self, first, 60, 0);
+	take_release(self, first, LONG_LENGTH, 0);
 	take_parts(self, second, 1, lengths + 1, 1);
 	take_release(self, second, 50, 0);
 }
