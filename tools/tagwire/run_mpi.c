@@ -102,6 +102,11 @@ void select_tagwire(void)
 	/* Nothing uses the others now, and they are slow to start. */
 	if (!env_get(MCA_PREFIX "btl"))
 		env_set(MCA_PREFIX "btl", "self");
+	/*
+	 * An MPICH built for UCX alone, as Debian's is, ignores the choice of a
+	 * netmod. This leaves it no transport, and UCX prints the name.
+	 */
+	env_set("UCX_TLS", "tagwire-run-needs-an-MPI-built-with-libfabric");
 }
 
 static bool is_option(const char *word, const char *ending)

@@ -77,6 +77,7 @@ test_asks_mpich_for_the_job()
 test_narrows_settings_that_allow_tagwire()
 {
 	expect_equal "$(gets MPIR_CVAR_CH4_NETMOD)/$(gets MPIR_CVAR_NOLOCAL)" ofi/1
+	expect_equal "$(gets UCX_TLS UCX_TLS=all)" tagwire-run-needs-an-MPI-built-with-libfabric
 	expect_equal "$(gets FI_PROVIDER FI_PROVIDER=tcp,tagwire)" tagwire
 	expect_equal "$(gets OMPI_MCA_pml OMPI_MCA_pml=^ucx)" cm
 	expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_osc=pt2pt)" pt2pt
