@@ -150,9 +150,9 @@ int tgw_wait_sleep(struct tgw_endpoint *ep, u64 deadline)
 	if (!READ_ONCE(ep->armed) && !READ_ONCE(ep->woken))
 		return err;
 
-	/* Nobody sleeps any more, so let the lanes run free again. */
+	/* Lets the lanes run free again. A thread in poll() has to rearm. */
 	tgw_core_lock(&ep->core, &batch);
-	set_armed(ep, 0);
+	ep->news = true;
 	if (!err)
 		WRITE_ONCE(ep->woken, false);
 	tgw_core_unlock(&ep->core);
