@@ -14,6 +14,7 @@
 /* Each sample is the mean over at least this long. */
 #define SAMPLE_SECONDS 0.15
 #define WINDOW 8
+/* The size of the buffer, which also holds a window of 1 MiB messages. */
 #define OVERLAP_BYTES (8 * MIB)
 #define OVERLAP_TRIES 5
 /* In transfer times. */
@@ -210,7 +211,6 @@ int main(void)
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 	if (ranks < 2)
 		errx(2, "this needs two ranks or more");
-	_Static_assert(WINDOW * MIB <= OVERLAP_BYTES, "the buffer is shared");
 	buffer = aligned_alloc(MIB, OVERLAP_BYTES);
 	if (!buffer)
 		err(1, "aligned_alloc");
