@@ -123,7 +123,7 @@ bool tgw_reap(struct endpoint *ep)
 
 static bool time_to_poll_link(struct endpoint *ep)
 {
-	uint64_t lane_traffic = ep->fast.lane_sends + ep->fast.lane_receives;
+	uint64_t lane_traffic = tgw_lane_traffic(ep);
 
 	if (lane_traffic != ep->lane_traffic) {
 		ep->lane_traffic = lane_traffic;

@@ -58,6 +58,7 @@ struct endpoint {
 	uint32_t lane_changes;
 	void *bounce; /* holds a lane's message during a commit */
 	uint64_t spin_ns;
+	uint64_t lane_traffic_at_sleep;
 	bool spin_adapts;
 	uint64_t lane_traffic; /* when @polls_until_link was last put off */
 	uint32_t polls_until_link;
@@ -75,6 +76,11 @@ static inline struct endpoint *endpoint_of(struct tgw_endpoint *ep)
 static inline void count_syscall(struct endpoint *ep)
 {
 	__atomic_fetch_add(&ep->syscalls, 1, __ATOMIC_RELAXED);
+}
+
+static inline uint64_t tgw_lane_traffic(const struct endpoint *ep)
+{
+	return ep->fast.lane_sends + ep->fast.lane_receives;
 }
 
 static inline void *ring_entry(const struct ring *ring, uint32_t position)

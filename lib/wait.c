@@ -43,12 +43,25 @@ void tgw_spin_init(struct endpoint *ep, int32_t spin_us)
 		ep->spin_ns = spin_us ? spin_us * NS_PER_US : SPIN_START_NS;
 }
 
+static bool waits_for_other_hosts(struct endpoint *ep)
+{
+	uint64_t lane_traffic = tgw_lane_traffic(ep);
+	bool lanes_idle = lane_traffic == ep->lane_traffic_at_sleep;
+
+	ep->lane_traffic_at_sleep = lane_traffic;
+	return lanes_idle &&
+	       tgw_read(ep->fast.control->state) & TGW_STATE_REMOTE;
+}
+
 static void adapt_spin(struct endpoint *ep, uint64_t waited)
 {
 	uint64_t spin = waited < 2 * SPIN_MAX_NS ? 2 * ep->spin_ns :
 						   ep->spin_ns / 2;
 
-	if (spin < SPIN_MIN_NS)
+	/* A slow network is software, and needs the CPU more than we do. */
+	if (waits_for_other_hosts(ep))
+		spin = waited < 4 * SPIN_MIN_NS ? SPIN_MIN_NS : 0;
+	else if (spin < SPIN_MIN_NS)
 		spin = SPIN_MIN_NS;
 	ep->spin_ns = spin < SPIN_MAX_NS ? spin : SPIN_MAX_NS;
 }
