@@ -25,9 +25,23 @@ static DEFINE_HASHTABLE(links, 10);
 /* By uid, how many such links it has made. */
 static DEFINE_XARRAY(unmet_links);
 
-#define for_each_link_to(link, from, to)                    \
-	hash_for_each_possible(links, link, table_node, to) \
-		if ((link)->host == (from) && (link)->incarnation == (to))
+static struct tgw_link *link_next_to(struct hlist_node *node,
+				     const struct tgw_host *host,
+				     u64 incarnation)
+{
+	struct tgw_link *link =
+		hlist_entry_safe(node, typeof(*link), table_node);
+
+	hlist_for_each_entry_from(link, table_node)
+		if (link->host == host && link->incarnation == incarnation)
+			return link;
+	return NULL;
+}
+
+#define for_each_link_to(link, host, to)                                      \
+	for (link = link_next_to(links[hash_min(to, HASH_BITS(links))].first, \
+				 host, to);                                   \
+	     link; link = link_next_to((link)->table_node.next, host, to))
 
 static bool locator_equal(const struct tgw_locator *a,
 			  const struct tgw_locator *b)

@@ -298,7 +298,7 @@ static void require_purge(struct side *self, int status)
 {
 	struct op *recv = start_recv(self, PATHS, 8), *sends[PATHS];
 
-	for_each_path(path)
+	for (int path = 0; path < PATHS; path++)
 		sends[path] = start_send(self, path, path_lengths[path], 0);
 	for_each_path(path)
 		finish_with(self, sends[path], status);
