@@ -55,7 +55,7 @@ static void complete_receives(struct side *a, struct side *b, struct op **ops,
 
 BOTH_TEST(peek_leaves_what_poll_takes_in_batches)
 {
-	struct tgw_completion done[16];
+	struct tgw_completion done[16] = {};
 	struct op *ops[10];
 
 	require_equal(0, tgw_peek(b->ep, done, 16));
@@ -94,7 +94,7 @@ BOTH_TEST(oldest_stays_until_it_is_consumed)
 
 BOTH_TEST(waiting_on_one_request_loses_no_other)
 {
-	struct tgw_completion done[8];
+	struct tgw_completion done[8] = {};
 	struct op *ops[7];
 
 	complete_receives(a, b, ops, 7);

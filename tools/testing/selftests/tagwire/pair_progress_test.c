@@ -121,7 +121,7 @@ PAIR_TEST(promise_1_late_receive_frees_its_sender_without_a_poll)
 PAIR_TEST(promise_1_held_back_sends_go_while_the_sender_is_away)
 {
 	const struct tgw_options few = { .held_messages = 64 };
-	struct op *sends[200];
+	struct op *sends[200] = {};
 
 	meet(self, &few);
 	for (int tag = 0; tag < ARRAY_SIZE(sends) && self->leader; tag++)

@@ -30,7 +30,7 @@ static int boundary_lengths(const struct side *self, size_t *lengths)
 
 PAIR_TEST(expected_at_every_boundary)
 {
-	struct op *ops[MAX_LENGTHS];
+	struct op *ops[MAX_LENGTHS] = {};
 	size_t lengths[MAX_LENGTHS];
 	int count;
 
@@ -50,7 +50,7 @@ PAIR_TEST(expected_at_every_boundary)
 
 PAIR_TEST(unexpected_at_every_boundary)
 {
-	struct op *ops[MAX_LENGTHS];
+	struct op *ops[MAX_LENGTHS] = {};
 	size_t lengths[MAX_LENGTHS];
 	int count;
 

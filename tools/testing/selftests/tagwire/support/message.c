@@ -10,10 +10,9 @@
 const size_t path_lengths[PATHS] = { SHORT_LENGTH, BUFFERED_LENGTH,
 				     LONG_LENGTH };
 
-bool begin_path(int path)
+void begin_path(int path)
 {
 	set_case("%zu bytes", path_lengths[path]);
-	return true;
 }
 
 static struct op *new_op(uint64_t tag, size_t size, size_t misalignment)

@@ -16,10 +16,12 @@
 #define PATHS 3
 extern const size_t path_lengths[PATHS];
 
+/* Declares @path, and names each case. */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define for_each_path(path) \
-	for (int path = 0; path < PATHS && begin_path(path); path++)
-/* Names the case, and returns true. */
-bool begin_path(int path);
+	for (int path = 0; path < PATHS && (begin_path(path), true); path++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+void begin_path(int path);
 
 /* What a buffer holds where nothing has written. */
 #define BLANK 0xa5
