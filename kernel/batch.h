@@ -18,7 +18,8 @@ struct tgw_batch {
 	struct list_head tasks;
 };
 
-#define TGW_BATCH(name) struct tgw_batch name = { LIST_HEAD_INIT(name.tasks) }
+#define TGW_DEFINE_BATCH(name) \
+	struct tgw_batch name = { LIST_HEAD_INIT(name.tasks) }
 
 /* Runs in process context, perhaps on several CPUs at once. */
 struct tgw_task {

@@ -131,7 +131,7 @@ int tgw_post_send_packed(struct tgw_endpoint *fast, uint32_t peer,
 {
 	struct endpoint *ep = endpoint_of(fast);
 	int err = request && pack ? check_send(ep, peer, flags) : -EINVAL;
-	_Alignas(max_align_t) char bytes[STACK_MAX];
+	max_align_t bytes[STACK_MAX / sizeof(max_align_t)];
 	void *buffer = bytes;
 	size_t length;
 

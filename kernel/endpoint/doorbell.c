@@ -25,7 +25,7 @@ static void look_work(struct work_struct *work)
 {
 	struct tgw_endpoint *ep =
 		container_of(work, struct tgw_endpoint, doorbell.work);
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	tgw_core_lock(&ep->core, &batch);
 	clear_expired(ep);

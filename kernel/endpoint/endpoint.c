@@ -83,7 +83,7 @@ static void begin_closing(struct tgw_endpoint *ep, struct tgw_batch *batch)
 
 void tgw_endpoint_shutdown(struct tgw_endpoint *ep)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	begin_closing(ep, &batch);
 	if (!ep->core.closed) {
@@ -99,7 +99,7 @@ void tgw_endpoint_shutdown(struct tgw_endpoint *ep)
 int tgw_endpoint_shutdown_gently(struct tgw_endpoint *ep)
 {
 	struct tgw_core *core = &ep->core;
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	begin_closing(ep, &batch);
 	tgw_send_fill_backlogs(core);

@@ -58,7 +58,7 @@ static int do_enter(struct tgw_endpoint *ep, union argument *arg)
 			  TGW_ENTER_ARM | TGW_ENTER_ARM_HELD | TGW_ENTER_WAIT |
 			  TGW_ENTER_WAKE;
 	u32 flags = arg->enter.flags;
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	int err;
 
 	if (flags & ~known ||
@@ -256,7 +256,7 @@ static int copy_in(const struct command *command, union argument *arg,
 static int run(const struct command *command, struct tgw_endpoint *ep,
 	       union argument *arg)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	int err;
 
 	if (!(command->flags & LOCKED))

@@ -247,7 +247,8 @@ void tgw_endpoint_close_lanes(struct tgw_peer *peer)
 static int check_room(struct tgw_endpoint *ep, struct tgw_peer *peer,
 		      bool incoming)
 {
-	unsigned int most = min(READ_ONCE(lanes_max), (unsigned int)TGW_LANES);
+	unsigned int most =
+		min_t(unsigned int, READ_ONCE(lanes_max), TGW_LANES);
 
 	if (!ep->lanes.enabled || !most)
 		return -EOPNOTSUPP;
@@ -351,7 +352,7 @@ int tgw_lane_open(struct tgw_endpoint *ep, u32 number)
 {
 	struct tgw_peer *peer = tgw_peer_get(&ep->core, number);
 	struct tgw_lane_state *lane;
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	int err;
 
 	if (!peer)
@@ -371,7 +372,7 @@ int tgw_lane_kick(struct tgw_endpoint *ep, u32 number)
 {
 	struct tgw_peer *peer = tgw_peer_get(&ep->core, number);
 	struct tgw_peer *other_side;
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	if (!peer)
 		return -EBADSLT;

@@ -49,7 +49,7 @@ bool tgw_poller_adopt(struct tgw_endpoint *ep)
 
 static void drop(struct tgw_endpoint *ep)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	list_del(&ep->doorbell.poller_node);
 	tgw_doorbell_unpoll(ep, &batch);
@@ -62,7 +62,7 @@ static bool poll_endpoint(struct tgw_endpoint *ep)
 {
 	unsigned long idle = msecs_to_jiffies(READ_ONCE(poll_idle_ms));
 	u32 position = READ_ONCE(ep->sq.position);
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	if (READ_ONCE(ep->control->sq_tail) != position &&
 	    tgw_core_trylock(&ep->core, &batch)) {

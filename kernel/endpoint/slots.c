@@ -4,7 +4,7 @@
 #include "proto/upcalls.h"
 
 /* @bits is read once, so the body may change it. */
-#define for_each_slot(slot, bits)                                    \
+#define slot_for_each_in(slot, bits)                                 \
 	for (u64 rest = (bits); rest && ((slot) = __ffs64(rest), 1); \
 	     rest &= rest - 1)
 
@@ -48,9 +48,9 @@ static unsigned int oldest_of(const struct tgw_slots *slots, u64 bits)
 {
 	unsigned int slot, oldest = __ffs64(bits);
 
-	for_each_slot(slot, bits) if (slots->copies[slot].order <
-				      slots->copies[oldest].order)
-		oldest = slot;
+	slot_for_each_in(slot, bits)
+		if (slots->copies[slot].order < slots->copies[oldest].order)
+			oldest = slot;
 	return oldest;
 }
 
@@ -71,15 +71,14 @@ static void read_slots(struct tgw_endpoint *ep, u64 commit)
 	slots->live &= posted;
 	/* After a commit, a slot that we know may be another receive. */
 	if (commit & TGW_COMMIT_LANE_VALID) {
-		for_each_slot(slot,
-			      slots->live) if (READ_ONCE(slots->shared[slot]
-								 .order) !=
-					       slots->copies[slot].order)
-			slots->live &= ~BIT_ULL(slot);
+		slot_for_each_in(slot, slots->live)
+			if (READ_ONCE(slots->shared[slot].order) !=
+			    slots->copies[slot].order)
+				slots->live &= ~BIT_ULL(slot);
 	}
 
 	fresh = posted & ~slots->live;
-	for_each_slot(slot, fresh)
+	slot_for_each_in(slot, fresh)
 		tgw_shared_read(&slots->copies[slot], &slots->shared[slot]);
 	for (; fresh; fresh &= ~BIT_ULL(slot)) {
 		slot = oldest_of(slots, fresh);
@@ -153,8 +152,7 @@ struct tgw_op *tgw_endpoint_match_slot(struct tgw_core *core,
 	const struct tgw_slot *copy, *oldest = NULL;
 	unsigned int slot;
 
-	for_each_slot(slot, ep->slots.live)
-	{
+	slot_for_each_in(slot, ep->slots.live) {
 		copy = &ep->slots.copies[slot];
 		if (tgw_key_matches(&copy->key, key, &copy->mask) &&
 		    (!oldest || copy->order < oldest->order))
@@ -171,8 +169,7 @@ static u64 slots_from(const struct tgw_peer *peer, bool or_any)
 	unsigned int slot;
 	u64 bits = 0;
 
-	for_each_slot(slot, slots->live)
-	{
+	slot_for_each_in(slot, slots->live) {
 		copy = &slots->copies[slot];
 		if (tgw_key_peer(&copy->mask) ?
 			    tgw_key_peer(&copy->key) == peer->number :
@@ -207,8 +204,7 @@ bool tgw_slots_cancel(struct tgw_endpoint *ep, u64 cookie)
 	unsigned int slot;
 
 	tgw_endpoint_take_over(&ep->core);
-	for_each_slot(slot, ep->slots.live)
-	{
+	slot_for_each_in(slot, ep->slots.live) {
 		if (ep->slots.copies[slot].cookie == cookie) {
 			fail_slots(ep, BIT_ULL(slot), -ECANCELED);
 			return true;

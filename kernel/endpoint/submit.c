@@ -11,7 +11,7 @@
 #include "proto/send.h"
 
 /* Operations that an endpoint may have unfinished or unreported. */
-#define OPS_MAX (1U << 21)
+#define OPS_MAX SZ_2M
 /* One hold of the lock reads this many entries, or for this many jiffies. */
 #define TURN_ENTRIES 256
 #define TURN_JIFFIES 2

@@ -85,7 +85,7 @@ __poll_t tgw_wait_events(struct tgw_endpoint *ep)
 
 bool tgw_wait_help(struct tgw_endpoint *ep)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	bool found;
 
 	found = tgw_move_help(&ep->core, &batch);
@@ -145,7 +145,7 @@ static ktime_t host_time(u64 deadline)
 int tgw_wait_sleep(struct tgw_endpoint *ep, u64 deadline)
 {
 	int err = sleep_until(ep, host_time(deadline));
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	if (!READ_ONCE(ep->armed) && !READ_ONCE(ep->woken))
 		return err;

@@ -102,7 +102,7 @@ static int caller_refuse(struct tgw_caller *caller, enum tgw_verdict verdict)
 
 static int caller_answer(struct tgw_caller *caller, struct tgw_arrival *packet)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	const struct tgw_hello *offer = tgw_hello_check(packet);
 	enum tgw_verdict verdict;
 

@@ -183,7 +183,7 @@ static void link_log_loss(const struct tgw_link *link)
 /* Closing can take seconds when a host is dead, so the news goes out first. */
 static void link_finish(struct tgw_link *link)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	mutex_lock(&link->mutex);
 	link_log_loss(link);
@@ -211,7 +211,7 @@ static void link_finish(struct tgw_link *link)
 
 static void link_work(struct work_struct *work)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	struct tgw_link *link = container_of(work, struct tgw_link, work);
 
 	if (tgw_link_held_back(link))

@@ -136,7 +136,7 @@ static void fault_work(struct kthread_work *work)
 {
 	struct tgw_fault *fault = container_of(work, struct tgw_fault, work);
 	struct tgw_space *space = fault->space;
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	int err = 0;
 
 	allow_kernel_signal(SIGKILL);

@@ -75,7 +75,7 @@ static void core_run(struct tgw_task *task, struct tgw_batch *batch)
 static void core_work(struct work_struct *work)
 {
 	struct tgw_core *core = container_of(work, struct tgw_core, work);
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	tgw_core_lock(core, &batch);
 	core->visiting = true;

@@ -8,7 +8,7 @@
 #include <linux/list.h>
 #include <linux/sizes.h>
 
-#define TGW_BUDGET_MESSAGES_MAX (1U << 20)
+#define TGW_BUDGET_MESSAGES_MAX SZ_1M
 #define TGW_BUDGET_BYTES_DEFAULT SZ_64M
 #define TGW_BUDGET_BYTES_MAX SZ_1G
 

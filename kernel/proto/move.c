@@ -297,7 +297,7 @@ bool tgw_move_help(struct tgw_core *core, struct tgw_batch *batch)
 static void mover_work(struct kthread_work *work)
 {
 	struct tgw_core *core = container_of(work, struct tgw_core, mover.work);
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 
 	/* To the back of the queue each time, so that faults get their turn. */
 	if (tgw_move_help(core, &batch))

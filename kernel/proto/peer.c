@@ -7,7 +7,7 @@
 
 #include "peer.h"
 
-#define PEERS_MAX (1U << 20)
+#define PEERS_MAX SZ_1M
 
 static_assert(PEERS_MAX < TGW_PEER_ANY);
 static_assert(sizeof(struct tgw_wire_address) == TGW_ADDRESS_SIZE);

@@ -334,7 +334,7 @@ struct tgw_link *fake_link(struct kunit *test, struct fake_host *from)
 
 void fake_send(struct kunit *test, struct fake_host *from, u32 length)
 {
-	TGW_BATCH(batch);
+	TGW_DEFINE_BATCH(batch);
 	struct tgw_link *link = fake_link(test, from);
 	struct tgw_frame *frame;
 	u32 i;

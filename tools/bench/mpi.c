@@ -16,6 +16,8 @@
 #define WINDOW 8
 /* The size of the buffer, which also holds a window of 1 MiB messages. */
 #define OVERLAP_BYTES (8 * MIB)
+/* Huge pages that line up fight over QEMU's TLB, and copy several times slower. */
+#define SKEW (37 * 4096)
 #define OVERLAP_TRIES 5
 /* In transfer times. */
 #define COMPUTE_PHASE 3
@@ -206,20 +208,23 @@ static void measure_pair(void)
 
 int main(void)
 {
+	char *memory;
+
 	MPI_Init(NULL, NULL);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 	if (ranks < 2)
 		errx(2, "this needs two ranks or more");
-	buffer = aligned_alloc(MIB, OVERLAP_BYTES);
-	if (!buffer)
+	memory = aligned_alloc(MIB, OVERLAP_BYTES + MIB);
+	if (!memory)
 		err(1, "aligned_alloc");
+	buffer = memory + (rank % 2 ? SKEW : 0);
 	memset(buffer, 1, ranks == 2 ? OVERLAP_BYTES : 8);
 
 	if (ranks == 2)
 		measure_pair();
 	for (int i = 0; ranks > 2 && i < SAMPLES; i++)
 		report("allreduce", 1e6 * time_of(allreduce, 8));
-	free(buffer);
+	free(memory);
 	return MPI_Finalize();
 }
