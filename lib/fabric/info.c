@@ -286,12 +286,17 @@ int get_info(uint32_t version, const char *node, const char *service,
 	    !hints_fit(hints, &limits))
 		return -FI_ENODATA;
 
-	/* A host and a port name no endpoint. Only an address as text does. */
+	/*
+	 * Only an address as text names an endpoint. A program that gives a host
+	 * and a port probably needs another provider, unless it chose this one.
+	 */
 	destination = hints->dest_addr;
 	if ((node || service) && !(flags & FI_SOURCE)) {
-		if (!require(node && !tgw_address_parse(node, &named)))
+		if (node && !tgw_address_parse(node, &named))
+			destination = &named;
+		else if (!require(hints->fabric_attr &&
+				  hints->fabric_attr->prov_name))
 			return -FI_ENODATA;
-		destination = &named;
 	}
 
 	info = fi_allocinfo();

@@ -67,6 +67,10 @@ OBJECT_TEST(offer_follows_the_hints)
 	require_equal(FI_THREAD_DOMAIN, info->domain_attr->threading);
 	require_equal(FI_DELIVERY_COMPLETE, info->tx_attr->op_flags);
 	fi_freeinfo(info);
+
+	require_equal(0, fi_getinfo(API, "localhost", NULL, 0, hints, &info));
+	require(!info->dest_addr);
+	fi_freeinfo(info);
 	fi_freeinfo(hints);
 }
 
