@@ -28,6 +28,7 @@ share()
 
 	install /dev/stdin "$dir/$1"
 	for host in "${hosts[@]:1}"; do
+		# shellcheck disable=SC2094 # They are on different hosts.
 		on "$host" install -D /dev/stdin "$dir/$1" <"$dir/$1"
 	done
 	cd "$dir" || exit
