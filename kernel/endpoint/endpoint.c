@@ -8,6 +8,7 @@
 #include <linux/vmalloc.h>
 
 #include "endpoint.h"
+#include "proto/message.h"
 #include "proto/route.h"
 #include "proto/send.h"
 #include "proto/upcalls.h"
@@ -38,19 +39,32 @@ static bool is_ring_size(u32 cells)
 	       cells <= RING_CELLS_MAX;
 }
 
+/* By default, leave most of a small cgroup to the process itself. */
+static void choose_budgets(struct tgw_setup *setup)
+{
+	u64 share = tgw_memory_limit() / 8;
+
+	setup->held_messages =
+		clamp_t(u64,
+			setup->held_messages ?:
+					       share / sizeof(struct tgw_message),
+			1, TGW_BUDGET_MESSAGES_MAX);
+	setup->held_bytes =
+		clamp_t(u64,
+			setup->held_bytes ?:
+				min_t(u64, share, TGW_BUDGET_BYTES_DEFAULT),
+			1, TGW_BUDGET_BYTES_MAX);
+}
+
 /* Checks the inputs of @setup and fills in its outputs. */
 static int lay_out(struct tgw_setup *setup)
 {
 	setup->sq_cells = setup->sq_cells ?: SQ_CELLS_DEFAULT;
 	setup->cq_cells = setup->cq_cells ?: CQ_CELLS_DEFAULT;
-	setup->held_messages = setup->held_messages ?: TGW_BUDGET_MESSAGES_MAX;
-	setup->held_bytes = setup->held_bytes ?: TGW_BUDGET_BYTES_DEFAULT;
 	if (setup->flags & ~(TGW_SETUP_ANY_USER | TGW_SETUP_NO_LANES) ||
 	    !is_ring_size(setup->sq_cells) || !is_ring_size(setup->cq_cells))
 		return -EINVAL;
-	setup->held_messages =
-		min_t(u32, setup->held_messages, TGW_BUDGET_MESSAGES_MAX);
-	setup->held_bytes = min_t(u32, setup->held_bytes, TGW_BUDGET_BYTES_MAX);
+	choose_budgets(setup);
 
 	setup->features = 0;
 	setup->slots_offset = sizeof(struct tgw_control);

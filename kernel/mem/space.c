@@ -12,6 +12,19 @@
 #define FAULT_MAX SZ_4M
 #define FAULT_BATCH 32
 
+u64 tgw_memory_limit(void)
+{
+	unsigned long pages = totalram_pages();
+#ifdef CONFIG_MEMCG
+	struct mem_cgroup *own = get_mem_cgroup_from_mm(current->mm), *memcg;
+
+	for (memcg = own; memcg; memcg = parent_mem_cgroup(memcg))
+		pages = min(pages, READ_ONCE(memcg->memory.max));
+	mem_cgroup_put(own);
+#endif
+	return (u64)pages << PAGE_SHIFT;
+}
+
 static void space_release(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
 	struct tgw_space *space =

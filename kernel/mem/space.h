@@ -35,6 +35,9 @@ struct tgw_space {
 	bool faulting;
 };
 
+/* The most memory that the calling process's cgroups allow, in bytes. */
+u64 tgw_memory_limit(void);
+
 /* For the calling process. */
 int tgw_space_init(struct tgw_space *space,
 		   void (*died)(struct tgw_space *space));

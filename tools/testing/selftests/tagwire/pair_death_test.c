@@ -210,6 +210,33 @@ PAIR_TEST(promise_3_accepted_messages_outlive_a_close)
 	finish_with(self, start_recv(self, 0, 0), -ECONNRESET);
 }
 
+PAIR_TEST(close_pages_in_what_it_still_has_to_send)
+{
+	struct tgw_completion got;
+	char bytes[BUFFERED_LENGTH];
+
+	meet_cold(self, NULL);
+	for (int tag = 0; tag < 4 && self->leader; tag++)
+		require_equal(0, tgw_post_send(self->ep, self->peer,
+					       tgw_tag64(tag), 0,
+					       map_fresh(BUFFERED_LENGTH),
+					       BUFFERED_LENGTH, TGW_MORE, NULL,
+					       NULL));
+	if (self->leader) {
+		close_side(self);
+		barrier(self);
+		return;
+	}
+	barrier(self);
+	for (int tag = 0; tag < 4; tag++) {
+		await_arrival(self, tag);
+		require_equal(0, tgw_recv64(self->ep, self->peer, tag, bytes,
+					    sizeof(bytes), &got));
+		require_equal(sizeof(bytes), got.received);
+	}
+	take_loss(self, -ECONNRESET);
+}
+
 PAIR_TEST(buffer_is_left_alone_after_a_close)
 {
 	const size_t length = 8 * MIB;
