@@ -43,8 +43,9 @@ static bool may_use_slot(struct endpoint *ep, struct tgw_key key,
 
 void tgw_slow_slot(struct tgw_endpoint *ep)
 {
-	/* (C): if no sender is waiting, one call can serve many receives. */
-	if (tgw_acquire(ep->control->commit) & TGW_COMMIT_BUSY ||
+	/* (C): if nobody is waiting, one call can serve many receives. */
+	if (tgw_acquire(ep->control->commit) &
+		    (TGW_COMMIT_BUSY | TGW_COMMIT_ARMED) ||
 	    tgw_read(ep->control->held_urgent))
 		tgw_enter(endpoint_of(ep), TGW_ENTER_SLOTS, 0);
 	else

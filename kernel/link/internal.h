@@ -144,7 +144,7 @@ struct tgw_link {
 	struct tgw_host *host;
 	u64 incarnation;
 	u64 epoch;
-	kuid_t creator;
+	u32 creator; /* a uid */
 	struct tgw_task task;
 	struct tgw_waker waker;
 	struct work_struct work;

@@ -56,7 +56,7 @@ void tgw_host_locator(struct tgw_host *host, struct tgw_locator *locator);
 /*
  * Finds or creates the link to another incarnation, which connects in the
  * background. Fails with -ENETUNREACH when no rail can reach @locator, and
- * with -ENOMEM also if the user has too many links that have never connected.
+ * with -ENOMEM also if @uid has too many links that have never connected.
  *
  * Every reference from here or from tgw_link_hold() also watches the link:
  * keepalives run while there is one. A link is marked lost before
@@ -64,7 +64,7 @@ void tgw_host_locator(struct tgw_host *host, struct tgw_locator *locator);
  * which makes no upcall until that one has returned.
  */
 struct tgw_link *tgw_link_get(struct tgw_host *host, u64 incarnation,
-			      const struct tgw_locator *locator);
+			      const struct tgw_locator *locator, u32 uid);
 void tgw_link_hold(struct tgw_link *link);
 void tgw_link_put(struct tgw_link *link);
 struct tgw_host *tgw_link_host(const struct tgw_link *link);

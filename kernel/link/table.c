@@ -9,7 +9,6 @@
  * A lost link stays in the table until it has reported its loss, and holds back
  * younger ones to the same incarnation. Chains have the youngest link first.
  */
-#include <linux/cred.h>
 #include <linux/slab.h>
 #include <linux/xarray.h>
 #include <net/ipv6.h>
@@ -18,6 +17,8 @@
 
 /* For each user: until a link has met its host, that may be an invention. */
 #define MAX_UNMET_LINKS 4096
+/* No user has this uid. It stands for the hosts that call us. */
+#define CALLER U32_MAX
 
 /* A leaf, but for the spinlocks of links and connections. */
 DEFINE_MUTEX(tgw_links_lock);
@@ -58,7 +59,7 @@ static struct tgw_link *link_find(const struct tgw_host *host, u64 incarnation,
 	lockdep_assert_held(&tgw_links_lock);
 	for_each_link_to(link, host, incarnation)
 		if (!tgw_link_error(link) &&
-		    (link->met || !locator ||
+		    (link->met || link->creator == CALLER || !locator ||
 		     locator_equal(&link->locator, locator)))
 			return link;
 	return NULL;
@@ -76,29 +77,27 @@ static struct tgw_link *link_oldest_lost(const struct tgw_host *host,
 }
 
 /* Taking one away cannot fail. */
-static int count_unmet(kuid_t user, int change)
+static int count_unmet(u32 uid, int change)
 {
-	unsigned long index = from_kuid(&init_user_ns, user);
-	unsigned long count =
-		xa_to_value(xa_load(&unmet_links, index)) + change;
+	unsigned long count = xa_to_value(xa_load(&unmet_links, uid)) + change;
 
 	lockdep_assert_held(&tgw_links_lock);
 	if (count > MAX_UNMET_LINKS)
 		return -ENOMEM;
-	return xa_err(xa_store(&unmet_links, index,
+	return xa_err(xa_store(&unmet_links, uid,
 			       count ? xa_mk_value(count) : NULL, GFP_KERNEL));
 }
 
 static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
-				    const struct tgw_locator *locator)
+				    const struct tgw_locator *locator, u32 uid)
 {
 	struct tgw_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
 
-	if (!link || count_unmet(current_uid(), 1)) {
+	if (!link || count_unmet(uid, 1)) {
 		kfree(link);
 		return NULL;
 	}
-	link->creator = current_uid();
+	link->creator = uid;
 	kref_init(&link->refs);
 	link->host = rail->host;
 	link->incarnation = incarnation;
@@ -130,7 +129,7 @@ static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
 }
 
 static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
-				 const struct tgw_locator *locator)
+				 const struct tgw_locator *locator, u32 uid)
 {
 	struct tgw_link *link = link_find(host, incarnation, locator);
 
@@ -139,7 +138,7 @@ static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
 
 		if (!rail)
 			return ERR_PTR(-ENETUNREACH);
-		link = link_create(rail, incarnation, locator);
+		link = link_create(rail, incarnation, locator, uid);
 		if (!link)
 			return ERR_PTR(-ENOMEM);
 		tgw_link_kick(link);
@@ -150,12 +149,12 @@ static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
 }
 
 struct tgw_link *tgw_link_get(struct tgw_host *host, u64 incarnation,
-			      const struct tgw_locator *locator)
+			      const struct tgw_locator *locator, u32 uid)
 {
 	struct tgw_link *link;
 
 	mutex_lock(&tgw_links_lock);
-	link = link_get(host, incarnation, locator);
+	link = link_get(host, incarnation, locator, uid);
 	mutex_unlock(&tgw_links_lock);
 	return link;
 }
@@ -173,7 +172,7 @@ struct tgw_link *tgw_link_find_caller(struct tgw_rail *rail, u64 incarnation,
 	if (!link)
 		link = link_find(rail->host, incarnation, NULL);
 	if (!link && create && rail->open)
-		link = link_create(rail, incarnation, locator);
+		link = link_create(rail, incarnation, locator, CALLER);
 	if (link)
 		kref_get(&link->refs);
 	mutex_unlock(&tgw_links_lock);

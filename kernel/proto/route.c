@@ -47,7 +47,7 @@ int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link)
 		smp_store_mb(core->uses_links, true);
 		link = tgw_link_get(core->host,
 				    le64_to_cpu(address->name.incarnation),
-				    &locator);
+				    &locator, core->uid);
 		if (IS_ERR(link))
 			return PTR_ERR(link);
 	}

@@ -326,7 +326,7 @@ struct tgw_link *fake_link(struct kunit *test, struct fake_host *from)
 
 	if (!link)
 		link = tgw_link_get(&from->host, to->host.incarnation,
-				    &to->locator);
+				    &to->locator, 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, link);
 	from->link = link;
 	return link;

@@ -238,7 +238,8 @@ static void untrusted_locators_are_unreachable(struct kunit *test)
 	locators[2].ip.s6_addr[15] = 4;
 	for (i = 0; i < ARRAY_SIZE(locators); i++)
 		KUNIT_EXPECT_PTR_EQ(test,
-				    tgw_link_get(&fake_a.host, 1, &locators[i]),
+				    tgw_link_get(&fake_a.host, 1, &locators[i],
+						 0),
 				    ERR_PTR(-ENETUNREACH));
 }
 
@@ -248,7 +249,7 @@ static void false_locator_fails_only_its_user(struct kunit *test)
 	struct tgw_link *liar;
 
 	nowhere.ip.s6_addr[15] = 0;
-	liar = tgw_link_get(&fake_a.host, fake_b.host.incarnation, &nowhere);
+	liar = tgw_link_get(&fake_a.host, fake_b.host.incarnation, &nowhere, 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, liar);
 	tgw_link_put(liar);
 	round_trip(test);
@@ -266,7 +267,7 @@ static void unprivileged_callers_are_refused(struct kunit *test)
 static void old_incarnation_is_reset(struct kunit *test)
 {
 	fake_a.link = tgw_link_get(&fake_a.host, ~fake_b.host.incarnation,
-				   &fake_b.locator);
+				   &fake_b.locator, 0);
 	fake_send(test, &fake_a, 8);
 	fake_await_loss(test, &fake_a, 1, -ECONNRESET);
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake_b.received), 0);
@@ -281,8 +282,8 @@ static void new_epoch_ends_both_sides(struct kunit *test)
 	/* The mutex keeps the loss from being reported. */
 	mutex_lock(&old->mutex);
 	tgw_link_lose(old, -EHOSTDOWN);
-	fake_a.link =
-		tgw_link_get(&fake_a.host, old->incarnation, &fake_b.locator);
+	fake_a.link = tgw_link_get(&fake_a.host, old->incarnation,
+				   &fake_b.locator, 0);
 	KUNIT_EXPECT_PTR_NE(test, fake_a.link, old);
 	KUNIT_EXPECT_TRUE(test, tgw_link_held_back(fake_a.link));
 	mutex_unlock(&old->mutex);

@@ -63,6 +63,7 @@ static int add_peer(struct endpoint *ep, fi_addr_t index)
 	ep->sources = sources;
 
 	peers[index] = peer;
+	ep->has_aliases |= sources[peer] != FI_ADDR_NOTAVAIL;
 	sources[peer] = index;
 	return 0;
 }
@@ -74,8 +75,13 @@ static void remove_peer(struct endpoint *ep, fi_addr_t index)
 	if (peer == NO_PEER)
 		return;
 	ep->peers[index] = NO_PEER;
-	if (ep->sources[peer] == index)
-		ep->sources[peer] = FI_ADDR_NOTAVAIL;
+	if (ep->sources[peer] != index)
+		return;
+	ep->sources[peer] = FI_ADDR_NOTAVAIL;
+	/* Its address may have been inserted more than once. */
+	for (index = 0; ep->has_aliases && index < ep->peer_count; index++)
+		if (ep->peers[index] == peer)
+			ep->sources[peer] = index;
 }
 
 /* With no endpoint to check it, a bad address got in. Posts to it will fail. */

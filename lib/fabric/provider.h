@@ -113,7 +113,9 @@ struct cq {
 	enum fi_cq_format format;
 	unsigned int users;
 	bool armed; /* the next entry must make @event_fd readable */
-	bool signalled; /* atomic */
+	/* Atomic: calls of fi_cq_signal(), and how many have ended a wait. */
+	unsigned int signals;
+	unsigned int signals_taken;
 	int event_fd;
 	int wait_fd; /* an epoll set of that and the endpoints, or -1 */
 };
@@ -142,6 +144,7 @@ struct endpoint {
 	size_t peer_count;
 	fi_addr_t *sources; /* by peer */
 	size_t source_count;
+	bool has_aliases; /* some peer has had two indices */
 	size_t min_multi_recv;
 	size_t inject_max;
 	bool enabled;

@@ -140,7 +140,7 @@ static int arm(struct cq *cq)
 	return 0;
 }
 
-int cq_trywait(struct cq *cq)
+static int try_arm(struct cq *cq)
 {
 	int err;
 
@@ -160,13 +160,33 @@ int cq_signal(struct fid_cq *fid)
 	if (cq->wait_fd < 0)
 		return -FI_EINVAL;
 	/* A reader empties the eventfd and then looks, so it sees one of them. */
-	__atomic_store_n(&cq->signalled, true, __ATOMIC_SEQ_CST);
+	__atomic_fetch_add(&cq->signals, 1, __ATOMIC_SEQ_CST);
 	return eventfd_write(cq->event_fd, 1) ? -errno : 0;
 }
 
-static bool take_signal(struct cq *cq)
+static unsigned int signals_taken(const struct cq *cq)
 {
-	return __atomic_exchange_n(&cq->signalled, false, __ATOMIC_SEQ_CST);
+	return __atomic_load_n(&cq->signals_taken, __ATOMIC_SEQ_CST);
+}
+
+/* Follows an arming. Returns whether there has been a signal since @taken. */
+static bool take_signal(struct cq *cq, unsigned int taken)
+{
+	unsigned int signals = __atomic_load_n(&cq->signals, __ATOMIC_SEQ_CST);
+
+	if (signals == taken)
+		return false;
+	__atomic_store_n(&cq->signals_taken, signals, __ATOMIC_SEQ_CST);
+	/* The arming may have emptied it under another sleeper. */
+	eventfd_write(cq->event_fd, 1);
+	return true;
+}
+
+int cq_trywait(struct cq *cq)
+{
+	int err = try_arm(cq);
+
+	return !err && take_signal(cq, signals_taken(cq)) ? -FI_EAGAIN : err;
 }
 
 /* The condition is a hint, and returning early is allowed. */
@@ -176,6 +196,7 @@ ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
 	uint64_t deadline = deadline_after(timeout);
 	uint64_t spin_end = timeout ? tgw_deadline(SPIN_NS) : 0;
 	struct cq *cq = object_of(fid, cq);
+	unsigned int taken = signals_taken(cq);
 	ssize_t result;
 
 	if (cq->wait_fd < 0)
@@ -186,12 +207,12 @@ ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
 			return result;
 		if (tgw_deadline(0) < spin_end)
 			continue;
-		result = cq_trywait(cq);
+		result = try_arm(cq);
 		if (result == -FI_EAGAIN)
 			continue;
 		if (result)
 			return result;
-		if (take_signal(cq) || !sleep_on(cq->wait_fd, deadline))
+		if (take_signal(cq, taken) || !sleep_on(cq->wait_fd, deadline))
 			return -FI_EAGAIN;
 	}
 }

@@ -80,7 +80,7 @@ static void reach_every_rank(const char *self)
 
 		if (!theirs)
 			env_set(*agent, "%s run --", command);
-		else if (!strstr(theirs, " run --"))
+		else if (!strstr(theirs, "tagwire run --"))
 			env_set(*agent, "%s run -- %s", command, theirs);
 	}
 }

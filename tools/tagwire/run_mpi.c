@@ -29,7 +29,7 @@ static const struct setting {
 
 /* Options with which a launcher keeps the environment from its ranks. */
 static const char *const isolating[] = {
-	"-genvnone", "-envnone", "--export=NONE", "--export=NIL", NULL,
+	"-genvnone", "-envnone", "-genvlist", "-envlist", NULL,
 };
 
 static bool excludes(const char *value)
@@ -134,17 +134,16 @@ static const char *value_in(char **words, const char *name)
 	return NULL;
 }
 
-static void check_option(char **words)
+static void check_settings(char **words)
 {
-	for (const char *const *option = isolating; *option; option++)
-		if (!strcmp(*words, *option))
-			run_fail("%s " DEFEATS
-				 ": drop it, or put 'tagwire run --' after it",
-				 *option);
+	const char *value = value_in(words, "UCX_TLS");
 
+	if (value)
+		run_fail("the command's UCX_TLS=%s " DEFEATS
+			 ": drop that option",
+			 value);
 	for (const struct setting *s = settings; s->name; s++) {
-		const char *value = value_in(words, s->name);
-
+		value = value_in(words, s->name);
 		if (value && !within(value, s->value))
 			run_fail("the command's %s=%s " DEFEATS
 				 ": drop that option",
@@ -152,8 +151,58 @@ static void check_option(char **words)
 	}
 }
 
+/* Slurm passes on the whole environment only if @list has ALL. */
+static void check_export(const char *source, const char *list)
+{
+	bool all = false;
+
+	for (const char *item = list; item; item = next_item(item)) {
+		char *words[] = { strndup(item, strcspn(item, ",")), NULL };
+
+		if (!words[0])
+			run_fail("out of memory");
+		all |= !strcasecmp(words[0], "ALL");
+		check_settings(words);
+		free(words[0]);
+	}
+	if (!all)
+		run_fail("%s=%s " DEFEATS
+			 ": drop it, or put 'tagwire run --' after srun",
+			 source, list);
+}
+
+static const char *export_option(char **words)
+{
+	return strcmp(*words, "--export") ? value_in(words, "--export") :
+					    words[1];
+}
+
+static void check_option(char **words)
+{
+	for (const char *const *option = isolating; *option; option++)
+		if (!strcmp(*words, *option))
+			run_fail("%s " DEFEATS
+				 ": drop it, or put 'tagwire run --' after it",
+				 *option);
+	check_settings(words);
+}
+
+/* A program's own --export means nothing to us, so look only after srun. */
 void check_options(char **command)
 {
-	while (*command)
-		check_option(command++);
+	const char *inherited = NULL;
+	bool slurm = false;
+
+	for (; *command; command++) {
+		check_option(command);
+		if (!strcmp(basename(*command), "srun")) {
+			slurm = true;
+			inherited = env_get("SLURM_EXPORT_ENV");
+		} else if (slurm && export_option(command)) {
+			inherited = NULL;
+			check_export("--export", export_option(command));
+		}
+	}
+	if (inherited)
+		check_export("SLURM_EXPORT_ENV", inherited);
 }

@@ -20,9 +20,9 @@
  * (C) Posting to a slot. The library fills a free slot, flips its bit in
  *     slots_posted with release, clears TGW_COMMIT_SLOT_VALID with a fully
  *     ordered atomic, and calls the kernel if that showed TGW_COMMIT_BUSY or
- *     if the summary, read next, admits a match. (If BUSY is clear and then
- *     held_urgent is 0, that call can wait until just before the next commit,
- *     probe or sleep, and so serve many slots.) The kernel sets BUSY and
+ *     if the summary, read next, admits a match. (If BUSY and ARMED are clear
+ *     and then held_urgent is 0, that call can wait until just before the next
+ *     commit, probe or arming, and serve many slots.) The kernel sets BUSY and
  *     CHANGED, fences, and reads commit and then slots_posted. It tries each
  *     new slot against the messages it holds, oldest slot first, before it
  *     matches anything else. A slot is live while its bits in slots_posted and

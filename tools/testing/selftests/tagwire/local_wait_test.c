@@ -86,6 +86,18 @@ BOTH_TEST(armed_descriptor_is_readable_after_a_completion)
 	}
 }
 
+BOTH_TEST(receive_of_a_held_message_wakes_a_sleeper)
+{
+	struct op *recv;
+
+	put(a, 1, 8);
+	require_equal(0, tgw_arm(b->ep));
+	require(!readable(b));
+	recv = start_masked(b, TGW_PEER_ANY, 1, UINT64_MAX, 8);
+	require(readable(b));
+	finish_recv(b, recv, 1, 8);
+}
+
 BOTH_TEST(arming_notices_an_earlier_arrival)
 {
 	struct op *recv = start_recv(b, 1, 8);

@@ -95,7 +95,9 @@ test_refuses_settings_that_defeat_it()
 			env "$setting" tagwire run -- true
 	done
 	for setting in '--mca pml ob1' '-gmca pml ^ucx' '-x FI_PROVIDER=tcp' \
-		'-genv FI_PROVIDER tagwire,tcp' -genvnone --export=NONE; do
+		'-genv FI_PROVIDER tagwire,tcp' -genvnone '-genvlist PATH' \
+		'-genv UCX_TLS all' 'srun --export=NONE' 'srun --export PATH,HOME' \
+		'srun --export=ALL,OMPI_MCA_pml=ob1'; do
 		read -ra options <<<"$setting"
 		expect_failure 1 'off tagwire: drop' tagwire run -- true -n 2 "${options[@]}" app
 	done
