@@ -117,6 +117,9 @@ static void stop_pollers(void *unused)
 	struct poller *poller, *next;
 	LIST_HEAD(stopping);
 
+	/* Lockdep cannot first meet a lock while its module is being freed. */
+	if (list_empty(&pollers))
+		return;
 	spin_lock(&pollers_lock);
 	list_splice_init(&pollers, &stopping);
 	spin_unlock(&pollers_lock);
