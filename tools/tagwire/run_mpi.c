@@ -157,8 +157,9 @@ static void check_export(const char *source, const char *list)
 	bool all = false;
 
 	for (const char *item = list; item; item = next_item(item)) {
-		char *words[] = { strndup(item, strcspn(item, ",")), NULL };
+		char *words[2] = {};
 
+		words[0] = strndup(item, strcspn(item, ","));
 		if (!words[0])
 			run_fail("out of memory");
 		all |= !strcasecmp(words[0], "ALL");

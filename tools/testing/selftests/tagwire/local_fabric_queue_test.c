@@ -184,6 +184,19 @@ QUEUE_TEST(signal_ends_a_blocking_read)
 	close_port(&port);
 }
 
+QUEUE_TEST(trywait_does_not_swallow_a_signal)
+{
+	struct port port;
+	struct fid *fid;
+
+	open_port(&port, &(struct setup){ .wait = FI_WAIT_FD });
+	fid = &port.rx->fid;
+	require_equal(0, fi_cq_signal(port.rx));
+	require_equal(-FI_EAGAIN, fi_trywait(port.fabric, &fid, 1));
+	require_equal(0, fi_trywait(port.fabric, &fid, 1));
+	close_port(&port);
+}
+
 enum {
 	SENDERS = 3,
 	SENDS = 300
