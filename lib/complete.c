@@ -11,13 +11,7 @@
 /* After traffic on a lane, the next message will probably come that way too. */
 #define REMOTE_POLL_PAUSE 4096
 
-static void *pointer_of(uint64_t cookie)
-{
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer */
-	return (void *)(uintptr_t)cookie;
-}
-
-/* For an event, a part, or the failure of a send that had no request. */
+/* For an event, a part, or the failure of a post that had no request. */
 static struct tgw_request *make_request(struct endpoint *ep,
 					const struct tgw_cqe *cqe)
 {
@@ -30,10 +24,10 @@ static struct tgw_request *make_request(struct endpoint *ep,
 	request->owns = OWNS_ITSELF;
 	request->completion.op = cqe->opcode;
 	request->completion.context = pointer_of(cqe->cookie);
+	request->completion.offset = cqe->offset;
 	if (cqe->opcode == TGW_OP_RECV_PART) {
 		request->buffer = (char *)whole->buffer + cqe->offset;
 		request->completion.context = whole->completion.context;
-		request->completion.offset = cqe->offset;
 	}
 	return request;
 }
@@ -71,15 +65,12 @@ static void note_failure(struct endpoint *ep,
 	}
 }
 
-/* Returns false if the entry has to stay in the ring, for lack of memory. */
-static bool take(struct endpoint *ep, const struct tgw_cqe *cqe)
+static bool take_for_program(struct endpoint *ep, const struct tgw_cqe *cqe)
 {
 	struct tgw_request *request = pointer_of(cqe->cookie);
 	struct tgw_completion *completion;
 
-	if (cqe->opcode > TGW_EVENT_PEER_LOST)
-		return true;
-	if (cqe->opcode == TGW_EVENT_PEER_LOST ||
+	if (cqe->opcode >= TGW_EVENT_PEER_LOST ||
 	    cqe->opcode == TGW_OP_RECV_PART || cqe->flags & TGW_CQE_QUIET)
 		request = make_request(ep, cqe);
 	if (!request)
@@ -90,6 +81,8 @@ static bool take(struct endpoint *ep, const struct tgw_cqe *cqe)
 	completion = &request->completion;
 	tgw_describe(completion, cqe->key, cqe->flags & TGW_CQE_DATA,
 		     cqe->data);
+	if (tgw_key_class(cqe->key) == TGW_CLASS_ACCESS)
+		completion->tag.high = 0;
 	completion->length = cqe->length;
 	completion->received = cqe->received;
 	completion->status = cqe->status;
@@ -97,6 +90,23 @@ static bool take(struct endpoint *ep, const struct tgw_cqe *cqe)
 		note_failure(ep, completion);
 	release(ep, request);
 	tgw_make_ready(&ep->fast, request);
+	return true;
+}
+
+/* Returns false if the entry has to stay in the ring, for lack of memory. */
+static bool take(struct endpoint *ep, const struct tgw_cqe *cqe)
+{
+	if (cqe->opcode > TGW_EVENT_ACTIVE)
+		return true;
+	if (tgw_key_class(cqe->key) != TGW_CLASS_ACTIVE ||
+	    cqe->opcode == TGW_OP_ACTIVE)
+		return take_for_program(ep, cqe);
+	if (cqe->opcode == TGW_EVENT_ACTIVE)
+		return tgw_handlers_take_event(ep, cqe);
+	if (cqe->opcode == TGW_OP_FLUSH)
+		tgw_active_flushed(ep, cqe);
+	else
+		tgw_handlers_fetched(ep, cqe);
 	return true;
 }
 

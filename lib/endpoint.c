@@ -119,7 +119,8 @@ static int set_up(struct endpoint *ep, const struct tgw_options *options)
 		return err;
 
 	ep->bounce = malloc(setup->lane_max);
-	if (!ep->bounce)
+	ep->open_counters = calloc(setup->counters, sizeof(bool));
+	if (!ep->bounce || !ep->open_counters)
 		return -ENOMEM;
 	map = tgw_map(ep, TGW_MAP_RINGS, 0);
 	if (!map)
@@ -135,7 +136,10 @@ static int set_up(struct endpoint *ep, const struct tgw_options *options)
 	list_init(&fast->ready);
 	ep->sq = (struct ring){ map + setup->sq_offset, setup->sq_cells };
 	ep->cq = (struct ring){ map + setup->cq_offset, setup->cq_cells };
+	ep->counters = (struct tgw_counter *)(map + setup->counters_offset);
 	list_init(&ep->queued);
+	list_init(&ep->handlers.unfetched);
+	list_init(&ep->handlers.runnable);
 	tgw_spin_init(ep, options->spin_us);
 	return 0;
 }
@@ -152,6 +156,7 @@ static void free_endpoint(struct endpoint *ep)
 	free(ep->fast.outlets);
 	free(ep->peers);
 	free(ep->bounce);
+	free(ep->open_counters);
 	free(ep);
 }
 
@@ -263,6 +268,9 @@ int tgw_limits(const struct tgw_endpoint *fast, struct tgw_limits *limits)
 		.short_max = ep->setup.lane_max,
 		.buffered_max = ep->setup.buffered_max,
 		.iov_max = ep->setup.iov_max,
+		.atomic_max = ep->setup.atomic_max,
+		.active_max = ep->setup.active_max,
+		.counters_max = ep->setup.counters - 1,
 	};
 
 	return fill_sized(limits, &known, sizeof(known));
@@ -275,6 +283,7 @@ int tgw_stats(struct tgw_endpoint *fast, struct tgw_stats *stats)
 		.syscalls = tgw_read(ep->syscalls),
 		.lane_sends = fast->lane_sends,
 		.lane_receives = fast->lane_receives,
+		.direct_accesses = ep->direct_accesses,
 		.module.size = sizeof(known.module),
 	};
 

@@ -120,8 +120,30 @@ static bool may_stay(struct endpoint *ep, const struct tgw_inlet *inlet,
 
 	if (tgw_queued_may_match(ep, tgw_inlet_key(inlet, head), exact))
 		return false;
-	return (tgw_list_empty(&ep->fast.live) && !ep->fast.ring_receives) ||
-	       !tgw_inlet_entry(&ep->fast, inlet, next);
+	return !tgw_wants_lanes(ep) || !tgw_inlet_entry(&ep->fast, inlet, next);
+}
+
+bool tgw_inlet_commit_active(struct endpoint *ep, struct tgw_inlet *inlet,
+			     const struct tgw_lane_entry *head)
+{
+	uint64_t next = inlet->position + tgw_lane_cells(head->length);
+	struct tgw_endpoint *fast = &ep->fast;
+
+	/* (I): an earlier one may be among the completions. */
+	if (tgw_acquire(fast->control->cq_tail) != fast->cq_head ||
+	    tgw_acquire(fast->control->state) & TGW_STATE_OVERFLOW ||
+	    !tgw_swap_commit(fast, (inlet->commit & ~TGW_COMMIT_SLOT_VALID) |
+					   next << TGW_COMMIT_POSITION_SHIFT))
+		return false;
+	tgw_inlet_advance(fast, inlet, next);
+	return true;
+}
+
+static bool has_handler(const struct endpoint *ep,
+			const struct tgw_lane_entry *head)
+{
+	return head->key.tag < TGW_HANDLERS &&
+	       ep->handlers.mask >> head->key.tag & 1;
 }
 
 int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
@@ -129,6 +151,7 @@ int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
 	struct endpoint *ep = endpoint_of(fast);
 	const struct tgw_lane_entry *entry;
 	struct tgw_request *request;
+	uint32_t turn = CALLBACKS_PER_POLL, lane_changes = ep->lane_changes;
 	struct tgw_lane_entry copy;
 
 	while ((entry = tgw_inlet_entry(fast, inlet, inlet->position))) {
@@ -137,6 +160,15 @@ int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
 		__asm__ __volatile__("" : : "r"(&copy) : "memory");
 		if (copy.length > fast->lane_max)
 			break;
+		if (tgw_key_class(copy.key) == TGW_CLASS_ACTIVE) {
+			if (!has_handler(ep, &copy))
+				break;
+			if (!tgw_handlers_take_lane(ep, inlet, &copy,
+						    entry + 1) ||
+			    ep->lane_changes != lane_changes || !--turn)
+				return 1;
+			continue;
+		}
 		request = tgw_live_match(fast, tgw_inlet_key(inlet, &copy));
 		if (!request && may_stay(ep, inlet, &copy))
 			return 0;

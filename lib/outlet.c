@@ -118,6 +118,8 @@ bool tgw_outlet_prepare(struct endpoint *ep, uint32_t peer, size_t length)
 	uint32_t cells = ep->setup.lane_cells;
 	struct tgw_lane *lane;
 
+	if (ep->counted & TGW_COUNT_SEND)
+		return false;
 	if (!outlet->lane)
 		open_lane(ep, peer);
 	lane = outlet->lane;
@@ -133,7 +135,12 @@ bool tgw_outlet_prepare(struct endpoint *ep, uint32_t peer, size_t length)
 	if (!is_usable(lane, 0))
 		return false;
 	outlet->limit = head_of(lane) + cells;
-	return needed <= outlet->limit;
+	if (needed > outlet->limit)
+		return false;
+	/* (H): a trigger can close the lane at any time, so look for each one. */
+	if (ep->peers[peer].triggers)
+		outlet->limit = needed;
+	return true;
 }
 
 int tgw_slow_lane_flags(struct tgw_endpoint *fast, uint32_t peer)

@@ -83,7 +83,7 @@ int tgw_peer_address(struct tgw_endpoint *ep, uint32_t peer,
 	return get_address(endpoint_of(ep), peer, address);
 }
 
-static int make_room(struct endpoint *ep, uint32_t peer)
+int tgw_peer_make_room(struct endpoint *ep, uint32_t peer)
 {
 	size_t old = ep->fast.outlet_count, count = 2 * ((size_t)peer + 4);
 	struct tgw_outlet *outlets;
@@ -108,7 +108,7 @@ static int make_room(struct endpoint *ep, uint32_t peer)
 
 static int learn(struct endpoint *ep, const struct tgw_peer_info *info)
 {
-	int err = make_room(ep, info->peer);
+	int err = tgw_peer_make_room(ep, info->peer);
 	struct peer *peer;
 
 	if (err)
@@ -119,8 +119,8 @@ static int learn(struct endpoint *ep, const struct tgw_peer_info *info)
 	peer->known = true;
 	peer->lost = info->status;
 	peer->bell = info->bell;
-	if (info->flags & TGW_PEER_LOCAL &&
-	    !(ep->setup.flags & TGW_SETUP_NO_LANES))
+	peer->local = info->flags & TGW_PEER_LOCAL;
+	if (peer->local && !(ep->setup.flags & TGW_SETUP_NO_LANES))
 		peer->sends_until_lane = SENDS_BEFORE_LANE;
 	return 0;
 }

@@ -21,6 +21,9 @@ enum {
 	OWNS_BUFFER,
 };
 
+/* tgw_request.slot, in what is not a receive */
+#define WAS_TRIGGERED 1
+
 /* tgw_endpoint.attention */
 enum {
 	UNSUBMITTED = 1 << 0,
@@ -29,14 +32,68 @@ enum {
 	ENDED = 1 << 3,
 };
 
+/* The most that any kernel will be asked to take. */
+#define SEGMENTS_MAX 64
+/* Up to this many bytes are gathered or packed on the stack. */
+#define STACK_MAX 256
+#define COUNT_KINDS 6
+/* A steady stream of work must not keep a poll from returning. */
+#define CALLBACKS_PER_POLL 1024
+
+struct arrival;
+
+struct credit {
+	uint32_t messages;
+	uint32_t bytes;
+};
+
 /* Goes with the outlet of the same number. */
 struct peer {
 	bool known;
 	bool lost;
+	bool local;
+	bool triggers; /* the kernel may send to it at any time */
 	uint8_t bell;
 	uint32_t sends_until_lane; /* 0 for never */
 	uint32_t last_send; /* where its last ring entry ends */
 	uint64_t stalled_at; /* its progress when we last gave up waiting */
+	uint16_t direct_skips; /* posts until the direct path is tried again */
+	uint16_t direct_pause; /* grows while it fails */
+
+	/* Active messages. */
+	struct credit spent;
+	struct credit unflushed; /* of that, what no flush follows yet */
+	struct arrival *first_arrival; /* it lacks bytes; the rest wait for it */
+	struct arrival *last_arrival;
+	struct tgw_pending *first_pending;
+	struct tgw_pending *last_pending;
+	bool listed; /* among the pending peers */
+	uint32_t next_listed;
+};
+
+struct pending_peers {
+	uint32_t count;
+	uint32_t first;
+	uint32_t last;
+	uint32_t running_for;
+	bool running;
+	bool due; /* one may have got room since they were last tried */
+};
+
+struct handler {
+	tgw_handler_fn *run;
+	void *arg;
+};
+
+struct handlers {
+	uint64_t mask;
+	struct tgw_list unfetched; /* arrivals whose bytes the kernel holds */
+	struct tgw_list runnable;
+	void *bounce; /* holds a lane's message while its handler runs */
+	const struct tgw_active *message; /* of the one that is running */
+	struct arrival *copy; /* of that, if there is one */
+	bool kept;
+	struct handler table[TGW_HANDLERS];
 };
 
 struct ring {
@@ -63,6 +120,15 @@ struct endpoint {
 	uint64_t lane_traffic; /* when @polls_until_link was last put off */
 	uint32_t polls_until_link;
 	uint32_t helped; /* counts calls that copied for a transfer */
+	uint64_t direct_accesses;
+	struct tgw_counter *counters;
+	bool *open_counters;
+	uint32_t counted; /* TGW_COUNT_* */
+	uint32_t bound[COUNT_KINDS];
+	bool in_callback;
+	uint32_t callbacks_run;
+	struct pending_peers pending;
+	struct handlers handlers;
 	/* Other threads write these two, with atomics. */
 	bool woken;
 	uint64_t syscalls;
@@ -81,6 +147,36 @@ static inline void count_syscall(struct endpoint *ep)
 static inline uint64_t tgw_lane_traffic(const struct endpoint *ep)
 {
 	return ep->fast.lane_sends + ep->fast.lane_receives;
+}
+
+/* Whether anything that a lane may hold is of use now. */
+static inline bool tgw_wants_lanes(const struct endpoint *ep)
+{
+	return !tgw_list_empty(&ep->fast.live) || ep->fast.ring_receives ||
+	       ep->handlers.mask;
+}
+
+static inline void *pointer_of(uint64_t cookie)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer */
+	return (void *)(uintptr_t)cookie;
+}
+
+static inline struct tgw_key tgw_class_key(uint64_t class, uint64_t peer,
+					   uint64_t tag)
+{
+	return (struct tgw_key){ tag, class << TGW_SCOPE_CLASS_SHIFT |
+					      peer << TGW_SCOPE_PEER_SHIFT };
+}
+
+static inline uint8_t tgw_key_class(struct tgw_key key)
+{
+	return key.scope >> TGW_SCOPE_CLASS_SHIFT;
+}
+
+static inline uint32_t tgw_key_peer(struct tgw_key key)
+{
+	return (key.scope >> TGW_SCOPE_PEER_SHIFT) & TGW_PEER_ANY;
 }
 
 static inline void *ring_entry(const struct ring *ring, uint32_t position)
@@ -106,11 +202,16 @@ int tgw_end(struct endpoint *ep, int error);
 
 /* peer.c. Returns 0 if operations on @peer can be posted. */
 int tgw_peer_check(struct endpoint *ep, uint32_t peer);
+/* Makes the tables reach @peer, which may move them. */
+int tgw_peer_make_room(struct endpoint *ep, uint32_t peer);
 void tgw_peer_lost(struct endpoint *ep, uint32_t peer);
 
 /* submit.c */
 int tgw_enter(struct endpoint *ep, uint32_t flags, uint64_t deadline);
-/* Writes @sqe and @sqe->extra bytes of @payload. @flags may have TGW_MORE. */
+/*
+ * Writes @sqe, its request's trigger if it has that flag, and @sqe->extra bytes of
+ * @payload. @flags may have TGW_MORE.
+ */
 int tgw_submit(struct endpoint *ep, const struct tgw_sqe *sqe,
 	       const void *payload, unsigned int flags);
 int tgw_submit_vector(struct endpoint *ep, struct tgw_sqe *sqe,
@@ -120,6 +221,58 @@ void tgw_submit_pending(struct endpoint *ep);
 /* Sets up @request, which may be NULL, for the ring. Returns its cookie. */
 uint64_t tgw_request_start(struct tgw_request *request, uint32_t op,
 			   void *context);
+
+/* post.c */
+int tgw_check_post(struct endpoint *ep, uint32_t peer, unsigned int flags,
+		   unsigned int allowed, bool has_request);
+int tgw_check_inject(const struct tgw_endpoint *ep, size_t length,
+		     unsigned int flags);
+/* Starts @request, and returns an entry for it that has no buffer yet. */
+struct tgw_sqe tgw_outgoing(uint8_t opcode, struct tgw_key key,
+			    unsigned int flags, struct tgw_request *request,
+			    void *context);
+/* Makes @buffer the payload if it can be, and else points at it. */
+void tgw_set_bytes(const struct endpoint *ep, struct tgw_sqe *sqe,
+		   const void *buffer, size_t length);
+/* For a post that needs no completion from the kernel. */
+void tgw_complete_now(struct endpoint *ep, struct tgw_request *request,
+		      uint8_t opcode, struct tgw_key key, size_t length,
+		      void *context);
+
+/* Bytes that the library has put together, in @stack or in owned memory. */
+struct staged {
+	void *bytes;
+	size_t length;
+	max_align_t stack[STACK_MAX / sizeof(max_align_t)];
+};
+
+/* Returns whether all of @iov went into the stack. */
+bool tgw_gather(const struct endpoint *ep, struct staged *staged,
+		const struct iovec *iov, size_t count, unsigned int flags);
+int tgw_pack(struct endpoint *ep, struct staged *staged,
+	     size_t (*pack)(void *to, size_t capacity, void *arg), void *arg,
+	     size_t capacity, unsigned int flags);
+/* After a post that gave @err, which it returns: frees the bytes, now or later. */
+int tgw_hand_over(const struct staged *staged, int err,
+		  struct tgw_request *request);
+
+/* active.c */
+bool tgw_active_has_room(const struct peer *peer);
+void tgw_active_flushed(struct endpoint *ep, const struct tgw_cqe *cqe);
+
+/* pending.c. Whether a post to @peer would overtake a pending one. */
+bool tgw_pending_bars(const struct endpoint *ep, uint32_t peer);
+void tgw_pending_run(struct endpoint *ep);
+
+/* handler.c. The first two return whether they have taken the message. */
+bool tgw_handlers_take_event(struct endpoint *ep, const struct tgw_cqe *cqe);
+/* @head is a checked copy. A handler may run, and change anything. */
+bool tgw_handlers_take_lane(struct endpoint *ep, struct tgw_inlet *inlet,
+			    const struct tgw_lane_entry *head,
+			    const void *bytes);
+void tgw_handlers_fetched(struct endpoint *ep, const struct tgw_cqe *cqe);
+/* Whether a poll has work that no completion will announce. */
+bool tgw_callbacks_due(const struct endpoint *ep);
 
 /* recv.c. Whether a receive in the ring may want what @key and @mask allow. */
 bool tgw_queued_may_match(struct endpoint *ep, struct tgw_key key,
@@ -134,6 +287,9 @@ void tgw_outlet_close(struct endpoint *ep, uint32_t peer);
 
 /* inlet.c. Returns whether the library may match. */
 bool tgw_inlets_sync(struct endpoint *ep);
+/* As tgw_commit(), for an active message. */
+bool tgw_inlet_commit_active(struct endpoint *ep, struct tgw_inlet *inlet,
+			     const struct tgw_lane_entry *head);
 
 /* wait.c */
 struct waiter {
@@ -150,7 +306,11 @@ struct waiter {
 
 void tgw_yield(struct endpoint *ep);
 void tgw_spin_init(struct endpoint *ep, int32_t spin_us);
-/* Spins or sleeps until a message may have arrived. Returns 0 to look again. */
-int tgw_await_message(struct endpoint *ep, struct waiter *waiter);
+/*
+ * Spins or sleeps until something may have happened that leaves no completion.
+ * @flags may have TGW_ENTER_ARM_HELD. Returns 0 to look again.
+ */
+int tgw_await_change(struct endpoint *ep, struct waiter *waiter,
+		     uint32_t flags);
 
 #endif /* TAGWIRE_PRIVATE_H */

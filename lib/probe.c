@@ -114,7 +114,7 @@ int tgw_probe(struct tgw_endpoint *fast, uint32_t peer, struct tgw_tag tag,
 		err = probe_once(ep, peer, probe, message);
 		if (err != -ENOMSG || !deadline)
 			return err;
-		err = tgw_await_message(ep, &waiter);
+		err = tgw_await_change(ep, &waiter, TGW_ENTER_ARM_HELD);
 	}
 	return err == -ETIMEDOUT ? -ENOMSG : err;
 }

@@ -176,17 +176,25 @@ int tgw_recv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
 	return err;
 }
 
+static bool is_receive(const struct tgw_request *request)
+{
+	uint32_t op = request->completion.op;
+
+	return op == TGW_OP_RECV || op == TGW_OP_RECV_CLAIMED ||
+	       op == TGW_OP_RECV_MULTI;
+}
+
 int tgw_cancel(struct tgw_endpoint *ep, struct tgw_request *request)
 {
 	struct tgw_cancel cancel = { sizeof(cancel), 0, (uintptr_t)request };
 
 	if (!request)
 		return -EINVAL;
-	if (request->completion.op == TGW_OP_SEND ||
-	    request->completion.op == TGW_OP_FLUSH)
+	if (!is_receive(request) && request->slot != WAS_TRIGGERED)
 		return -EOPNOTSUPP;
-	if (request->state != TGW_REQUEST_LIVE &&
-	    request->state != REQUEST_QUEUED)
+	if (request->state <= TGW_REQUEST_READY ||
+	    request->state == REQUEST_TAKEN ||
+	    request->completion.op == TGW_OP_RECV_CLAIMED)
 		return -EALREADY;
 	return tgw_call(endpoint_of(ep), TGW_IOC_CANCEL, &cancel);
 }

@@ -6,9 +6,6 @@
 
 #include "private.h"
 
-/* The most that any kernel will be asked to take. */
-#define SEGMENTS_MAX 64
-
 int tgw_enter(struct endpoint *ep, uint32_t flags, uint64_t deadline)
 {
 	struct tgw_enter enter = { sizeof(enter), flags, deadline };
@@ -49,22 +46,42 @@ static bool has_room(const struct endpoint *ep, uint32_t cells)
 	       ep->sq.size;
 }
 
-/* (H): the peer's lane stays closed until this send has settled. */
-static uint8_t note_send(struct endpoint *ep, const struct tgw_sqe *sqe)
+/* Returns the bell that an entry at the tail needs. */
+static uint8_t note_entry(struct endpoint *ep, const struct tgw_sqe *sqe)
 {
-	uint32_t peer = (sqe->key.scope >> TGW_SCOPE_PEER_SHIFT) & TGW_PEER_ANY;
+	uint32_t number = tgw_key_peer(sqe->key);
+	bool is_message = sqe->opcode == TGW_OP_SEND ||
+			  sqe->opcode == TGW_OP_ACTIVE;
+	struct peer *peer;
 
-	ep->fast.outlets[peer].limit = 0;
-	ep->peers[peer].last_send = ep->sq_tail;
-	return ep->peers[peer].bell;
+	if (!is_message && (tgw_key_class(sqe->key) < TGW_CLASS_ACTIVE ||
+			    sqe->opcode == TGW_OP_RECV_CLAIMED))
+		return 0;
+	peer = &ep->peers[number];
+	/* (H): the peer's lane stays closed until this has settled. */
+	if (is_message || sqe->flags & TGW_SQE_FENCE) {
+		ep->fast.outlets[number].limit = 0;
+		peer->last_send = ep->sq_tail;
+		peer->triggers |= sqe->flags & TGW_SQE_TRIGGERED;
+	}
+	return peer->bell;
+}
+
+static void write_trigger(struct tgw_trigger *trigger, uint64_t cookie)
+{
+	const struct tgw_request *request = pointer_of(cookie);
+
+	*trigger = (struct tgw_trigger){ .threshold = request->key.tag,
+					 .counter = request->key.scope };
 }
 
 int tgw_submit(struct endpoint *ep, const struct tgw_sqe *sqe,
 	       const void *payload, unsigned int flags)
 {
-	uint32_t cells = entry_cells(sqe->extra);
+	uint32_t front =
+		sqe->flags & TGW_SQE_TRIGGERED ? sizeof(struct tgw_trigger) : 0;
+	uint32_t cells = entry_cells(front + sqe->extra);
 	struct tgw_sqe *entry;
-	uint8_t bell = 0;
 	int err;
 
 	if (!has_room(ep, cells)) {
@@ -74,15 +91,16 @@ int tgw_submit(struct endpoint *ep, const struct tgw_sqe *sqe,
 	}
 	entry = ring_entry(&ep->sq, ep->sq_tail);
 	*entry = *sqe;
+	entry->extra += front;
+	if (front)
+		write_trigger((struct tgw_trigger *)(entry + 1), sqe->cookie);
 	if (sqe->extra)
-		memcpy(entry + 1, payload, sqe->extra);
+		memcpy((char *)(entry + 1) + front, payload, sqe->extra);
 	ep->sq_tail += cells;
 	/* (A): the entry comes before the tail. */
 	tgw_release(ep->fast.control->sq_tail, ep->sq_tail);
 
-	if (sqe->opcode == TGW_OP_SEND)
-		bell = note_send(ep, sqe);
-	ep->bells |= (uint64_t)1 << bell;
+	ep->bells |= (uint64_t)1 << note_entry(ep, sqe);
 	ep->fast.attention |= UNSUBMITTED;
 	if (!(flags & TGW_MORE))
 		tgw_submit_pending(ep);

@@ -117,23 +117,26 @@ static int await_completion(struct endpoint *ep, struct waiter *waiter)
 {
 	int err = reason_to_stop(ep, waiter);
 
-	if (err || spin(ep, waiter))
+	if (err || spin(ep, waiter) || tgw_callbacks_due(ep))
 		return err;
 	return sleep_in_kernel(ep, waiter, TGW_ENTER_ARM | TGW_ENTER_WAIT);
 }
 
-int tgw_await_message(struct endpoint *ep, struct waiter *waiter)
+int tgw_await_change(struct endpoint *ep, struct waiter *waiter, uint32_t flags)
 {
 	int err = reason_to_stop(ep, waiter);
 
 	if (err || (!waiter->armed && spin(ep, waiter)))
 		return err;
-	/* A message held before the arming wakes nobody: look in between. */
+	if (tgw_callbacks_due(ep)) {
+		waiter->expired = tgw_deadline(0) >= waiter->deadline;
+		return 0;
+	}
+	/* What happened before the arming wakes nobody: look in between. */
 	waiter->armed = !waiter->armed;
 	return sleep_in_kernel(ep, waiter,
-			       waiter->armed ?
-				       TGW_ENTER_ARM | TGW_ENTER_ARM_HELD :
-				       TGW_ENTER_WAIT);
+			       waiter->armed ? TGW_ENTER_ARM | flags :
+					       TGW_ENTER_WAIT);
 }
 
 static unsigned int polls_before_clock(const struct endpoint *ep,
@@ -173,13 +176,15 @@ int tgw_wait_any(struct tgw_endpoint *fast, uint64_t deadline)
 {
 	struct waiter waiter = { .deadline = deadline };
 	struct endpoint *ep = endpoint_of(fast);
+	uint32_t callbacks_run = ep->callbacks_run;
 	unsigned int polls;
 	int err;
 
 	do {
 		for (polls = polls_before_clock(ep, &waiter); polls; polls--) {
 			tgw_progress(fast);
-			if (!tgw_list_empty(&fast->ready))
+			if (!tgw_list_empty(&fast->ready) ||
+			    ep->callbacks_run != callbacks_run)
 				return 0;
 		}
 		err = take_wake(ep) ? -EINTR : await_completion(ep, &waiter);
@@ -187,21 +192,26 @@ int tgw_wait_any(struct tgw_endpoint *fast, uint64_t deadline)
 	return err;
 }
 
+static bool has_news(const struct endpoint *ep)
+{
+	return !tgw_list_empty(&ep->fast.ready) || tgw_callbacks_due(ep);
+}
+
 int tgw_arm(struct tgw_endpoint *fast)
 {
 	struct endpoint *ep = endpoint_of(fast);
-	uint32_t flags = TGW_ENTER_ARM;
+	uint32_t flags = TGW_ENTER_ARM, callbacks_run = ep->callbacks_run;
 	int err;
 
 	tgw_progress(fast);
-	if (!tgw_list_empty(&fast->ready))
+	if (has_news(ep) || ep->callbacks_run != callbacks_run)
 		return -EAGAIN;
 	/* A wait on a request may have used up the kernel's note of it. */
 	if (take_wake(ep))
 		flags |= TGW_ENTER_WAKE;
 	err = tgw_enter(ep, flags, 0);
 	tgw_reap(ep);
-	return tgw_list_empty(&fast->ready) ? err : -EAGAIN;
+	return has_news(ep) ? -EAGAIN : err;
 }
 
 int tgw_wake(struct tgw_endpoint *fast)

@@ -74,11 +74,18 @@ bool tgw_cq_reject(struct tgw_endpoint *ep, const struct tgw_sqe *sqe, int err)
 		.key = sqe->key,
 	};
 
-	return !ep->overflow_count && cq_write(ep, &cqe, NULL);
+	if (ep->overflow_count || !cq_write(ep, &cqe, NULL))
+		return false;
+	tgw_counters_note(&ep->core.counters,
+			  tgw_counters_event(&cqe, sqe->flags), err);
+	return true;
 }
 
 void tgw_cq_refill(struct tgw_endpoint *ep)
 {
+	/* (I): for a moment neither the state nor the tail will show them. */
+	if (ep->overflow_count && ep->core.handlers)
+		tgw_endpoint_take_over(&ep->core);
 	while (ep->overflow_count &&
 	       cq_report(ep,
 			 list_first_entry(&ep->overflow, struct tgw_op, node)))

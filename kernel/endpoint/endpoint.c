@@ -8,7 +8,7 @@
 #include <linux/vmalloc.h>
 
 #include "endpoint.h"
-#include "proto/message.h"
+#include "proto/active.h"
 #include "proto/route.h"
 #include "proto/send.h"
 #include "proto/upcalls.h"
@@ -18,7 +18,7 @@
 #define SQ_CELLS_DEFAULT 512
 #define CQ_CELLS_DEFAULT 1024
 /* Room for the longest entry to run on past the end of its ring. */
-#define SQ_SPARE (TGW_SEGMENTS_MAX * sizeof(struct tgw_segment))
+#define SQ_SPARE (TGW_CELL_SIZE + TGW_SEGMENTS_MAX * sizeof(struct tgw_segment))
 #define CQ_SPARE TGW_SHORT_MAX
 #define INJECTS_MAX 4096
 /* How long a shutdown waits for the pages of buffered sends. */
@@ -28,6 +28,7 @@ static_assert(SQ_SPARE >= TGW_SHORT_MAX);
 static_assert(sizeof(struct tgw_sqe) == TGW_CELL_SIZE);
 static_assert(sizeof(struct tgw_cqe) == TGW_CELL_SIZE);
 static_assert(sizeof(struct tgw_slot) == TGW_CELL_SIZE);
+static_assert(sizeof(struct tgw_trigger) <= TGW_CELL_SIZE);
 static_assert(offsetof(struct tgw_control, commit) == 64);
 static_assert(offsetof(struct tgw_control, sq_head) == 128);
 static_assert(offsetof(struct tgw_control, lane_peer) == 256);
@@ -72,15 +73,19 @@ static int lay_out(struct tgw_setup *setup)
 		setup->slots_offset + TGW_SLOTS * sizeof(struct tgw_slot);
 	setup->cq_offset =
 		setup->sq_offset + setup->sq_cells * TGW_CELL_SIZE + SQ_SPARE;
-	setup->map_size =
-		PAGE_ALIGN(setup->cq_offset + setup->cq_cells * TGW_CELL_SIZE +
-			   CQ_SPARE);
+	setup->counters_offset =
+		setup->cq_offset + setup->cq_cells * TGW_CELL_SIZE + CQ_SPARE;
+	setup->counters = TGW_COUNTERS;
+	setup->map_size = PAGE_ALIGN(setup->counters_offset +
+				     TGW_COUNTERS * sizeof(struct tgw_counter));
 	setup->inline_max = TGW_SHORT_MAX;
 	setup->iov_max = TGW_SEGMENTS_MAX;
 	setup->buffered_max = TGW_LOCAL_EAGER_MAX;
 	setup->lane_size = TGW_LANE_SIZE;
 	setup->lane_cells = TGW_LANE_CELLS;
 	setup->lane_max = TGW_LANE_MESSAGE_MAX;
+	setup->atomic_max = TGW_ATOMIC_BYTES_MAX;
+	setup->active_max = TGW_ACTIVE_BYTES_MAX;
 	return 0;
 }
 
@@ -182,6 +187,7 @@ static void endpoint_init(struct tgw_endpoint *ep,
 	u8 *base = (u8 *)ep->control;
 
 	INIT_WORK(&ep->shutdown_work, shutdown_work);
+	ep->counters = (struct tgw_counter *)(base + setup->counters_offset);
 	ep->map_size = setup->map_size;
 	ep->sq.cells = base + setup->sq_offset;
 	ep->sq.size = setup->sq_cells;

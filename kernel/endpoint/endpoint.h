@@ -28,6 +28,7 @@ struct tgw_endpoint {
 	/* Constant. */
 	struct pid *owner;
 	struct tgw_control *control; /* the start of the mapping */
+	struct tgw_counter *counters; /* in it */
 	size_t map_size;
 
 	int error; /* why it has ended; read without the lock too */
@@ -42,6 +43,7 @@ struct tgw_endpoint {
 	struct tgw_doorbell doorbell;
 
 	u32 armed; /* TGW_ENTER_ARM and TGW_ENTER_ARM_HELD */
+	bool kernel_only; /* armed, or counting receives: the library may not match */
 	bool news; /* something that it may be armed for has happened */
 	bool fired; /* read without the lock too */
 	bool woken; /* TGW_ENTER_WAKE, kept for the next arming; likewise */
@@ -84,6 +86,17 @@ int tgw_sq_read(struct tgw_endpoint *ep);
  * the lock on return, also with -EBUSY and -EINTR.
  */
 int tgw_sq_lock(struct tgw_endpoint *ep, struct tgw_batch *batch);
+/* TGW_IOC_DIRECT. Needs no lock. */
+int tgw_sq_direct(struct tgw_endpoint *ep);
+
+/* sqe.c. Returns an error, or else has handed @op to the protocol. */
+int tgw_sqe_submit(struct tgw_op *op, const struct tgw_sqe *sqe,
+		   const void *payload);
+/* Whether the direct path could take @sqe, and if so for how many bytes. */
+bool tgw_sqe_is_direct(const struct tgw_sqe *sqe, u64 *length);
+
+/* counters.c */
+int tgw_counters_call(struct tgw_endpoint *ep, struct tgw_counter_call *call);
 
 /* complete.c */
 /* Fails @sqe without an operation. Returns false if the ring has no room. */
@@ -94,6 +107,8 @@ void tgw_cq_publish(struct tgw_endpoint *ep);
 /* wait.c */
 void tgw_wait_arm(struct tgw_endpoint *ep, u32 flags);
 void tgw_wait_wake(struct tgw_endpoint *ep);
+/* Follows a change to what is counted. */
+void tgw_wait_follow_counters(struct tgw_endpoint *ep);
 /* Follows tgw_cq_publish(). */
 void tgw_wait_publish(struct tgw_endpoint *ep);
 /* These need no lock. */

@@ -7,7 +7,9 @@
 
 #include "endpoint.h"
 #include "proto/recv.h"
+#include "proto/region.h"
 #include "proto/route.h"
+#include "proto/trigger.h"
 #include "proto/upcalls.h"
 
 union argument {
@@ -19,6 +21,9 @@ union argument {
 	struct tgw_cancel cancel;
 	struct tgw_lane_call lane;
 	struct tgw_counts counts;
+	struct tgw_region_call region;
+	struct tgw_counter_call counter;
+	struct tgw_handlers handlers;
 };
 
 static int do_setup(struct file *file, struct tgw_setup *setup)
@@ -157,9 +162,11 @@ static int do_cancel(struct tgw_endpoint *ep, union argument *arg)
 		return -EINVAL;
 	/* A message in a lane has been delivered, so it wins. */
 	tgw_lanes_drain(ep);
-	if (tgw_slots_cancel(ep, arg->cancel.cookie))
+	if (tgw_slots_cancel(ep, arg->cancel.cookie) ||
+	    !tgw_recv_cancel(&ep->core, arg->cancel.cookie) ||
+	    tgw_trigger_cancel(&ep->core, arg->cancel.cookie))
 		return 0;
-	return tgw_recv_cancel(&ep->core, arg->cancel.cookie);
+	return -EALREADY;
 }
 
 static int do_lane_open(struct tgw_endpoint *ep, union argument *arg)
@@ -187,6 +194,56 @@ static int do_shutdown(struct tgw_endpoint *ep, union argument *arg)
 	return tgw_endpoint_shutdown_gently(ep);
 }
 
+static int do_register(struct tgw_endpoint *ep, union argument *arg)
+{
+	if (arg->region.flags & ~(TGW_REGION_READ | TGW_REGION_WRITE |
+				  TGW_REGION_VIRTUAL | TGW_REGION_KEY))
+		return -EINVAL;
+	return ep->error ?: tgw_region_register(&ep->core, &arg->region);
+}
+
+static int do_deregister(struct tgw_endpoint *ep, union argument *arg)
+{
+	struct tgw_region *region;
+	TGW_DEFINE_BATCH(batch);
+	int err;
+
+	if (arg->region.flags || arg->region.addr || arg->region.length)
+		return -EINVAL;
+	tgw_sq_lock(ep, &batch);
+	region = tgw_region_find(&ep->core, arg->region.key);
+	if (region)
+		tgw_region_revoke(&ep->core, region);
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+	if (!region)
+		return READ_ONCE(ep->error) ?: -ENOKEY;
+
+	err = wait_for_completion_killable(&region->idle);
+	tgw_region_put(region);
+	return err ? -EINTR : 0;
+}
+
+static int do_counter(struct tgw_endpoint *ep, union argument *arg)
+{
+	return ep->error ?: tgw_counters_call(ep, &arg->counter);
+}
+
+static int do_handlers(struct tgw_endpoint *ep, union argument *arg)
+{
+	if (arg->handlers.reserved)
+		return -EINVAL;
+	if (ep->error)
+		return ep->error;
+	tgw_lanes_set_handlers(ep, arg->handlers.mask);
+	return 0;
+}
+
+static int do_direct(struct tgw_endpoint *ep, union argument *arg)
+{
+	return tgw_sq_direct(ep);
+}
+
 enum command_flags {
 	OUTPUT = BIT(0), /* the argument is copied back */
 	LOCKED = BIT(1), /* runs under the lock, after the submission ring */
@@ -205,7 +262,7 @@ struct command {
 			    offsetofend(struct type, last), (how) }
 
 static const struct command commands[] = {
-	COMMAND(TGW_IOC_SETUP, NULL, tgw_setup, lane_max, OUTPUT),
+	COMMAND(TGW_IOC_SETUP, NULL, tgw_setup, active_max, OUTPUT),
 	COMMAND(TGW_IOC_ENTER, do_enter, tgw_enter, deadline, OPTIONAL),
 	COMMAND(TGW_IOC_PEER_ADD, do_peer_add, tgw_peer_info, reserved,
 		OUTPUT | LOCKED),
@@ -215,9 +272,16 @@ static const struct command commands[] = {
 	COMMAND(TGW_IOC_CANCEL, do_cancel, tgw_cancel, cookie, LOCKED),
 	COMMAND(TGW_IOC_LANE_OPEN, do_lane_open, tgw_lane_call, peer, 0),
 	COMMAND(TGW_IOC_LANE_KICK, do_lane_kick, tgw_lane_call, peer, 0),
-	COMMAND(TGW_IOC_COUNTS, do_counts, tgw_counts, waiting_sends,
+	COMMAND(TGW_IOC_COUNTS, do_counts, tgw_counts, triggered,
 		OUTPUT | LOCKED),
 	[_IOC_NR(TGW_IOC_SHUTDOWN)] = { do_shutdown, 0, 0, OPTIONAL },
+	COMMAND(TGW_IOC_REGISTER, do_register, tgw_region_call, length,
+		OUTPUT | LOCKED),
+	COMMAND(TGW_IOC_DEREGISTER, do_deregister, tgw_region_call, length, 0),
+	COMMAND(TGW_IOC_COUNTER, do_counter, tgw_counter_call, value,
+		OUTPUT | LOCKED),
+	COMMAND(TGW_IOC_HANDLERS, do_handlers, tgw_handlers, mask, LOCKED),
+	[_IOC_NR(TGW_IOC_DIRECT)] = { do_direct, 0, 0, OPTIONAL },
 };
 
 static int copy_out(const struct command *command, union argument *arg,

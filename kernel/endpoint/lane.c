@@ -5,6 +5,7 @@
 #include <linux/vmalloc.h>
 
 #include "endpoint.h"
+#include "proto/active.h"
 #include "proto/pair.h"
 #include "proto/recv.h"
 #include "proto/route.h"
@@ -93,7 +94,8 @@ void tgw_lanes_update_wake(struct tgw_endpoint *ep)
 	unsigned int index;
 
 	for_each_set_bit(index, &ep->lanes.used, TGW_LANES)
-		set_flag(ep->lanes.incoming[index], TGW_LANE_WAKE, ep->armed);
+		set_flag(ep->lanes.incoming[index], TGW_LANE_WAKE,
+			 ep->kernel_only);
 }
 
 void tgw_endpoint_update_lanes(struct tgw_peer *peer)
@@ -108,8 +110,21 @@ void tgw_endpoint_update_lanes(struct tgw_peer *peer)
 	if (!peer->credit.pause_lane)
 		lane->overdraft = 0;
 	WRITE_ONCE(lane->shared->matched, peer->matched);
+	WRITE_ONCE(lane->shared->handlers, tgw_active_lane_handlers(peer));
 	/* (H): pairs with the sender's acquire, before it reopens the lane. */
-	smp_store_release(&lane->shared->settled, peer->settled);
+	smp_store_release(&lane->shared->settled,
+			  peer->settled + peer->settled_active);
+}
+
+void tgw_lanes_set_handlers(struct tgw_endpoint *ep, u64 handlers)
+{
+	unsigned int index;
+
+	/* What is in the lanes was sent to the old ones. */
+	tgw_lanes_drain(ep);
+	ep->core.handlers = handlers;
+	for_each_set_bit(index, &ep->lanes.used, TGW_LANES)
+		tgw_endpoint_update_lanes(ep->lanes.incoming[index]->sender);
 }
 
 /* (E): the library may be ahead of us, and shows that in two places. */
@@ -148,9 +163,7 @@ static int read_entry(struct tgw_lane_state *lane)
 	if (smp_load_acquire(&shared->stamp) != (u32)(lane->position + 1))
 		return 0;
 	tgw_shared_read(&entry, shared);
-	if (entry.length > TGW_LANE_MESSAGE_MAX ||
-	    entry.flags & ~TGW_CQE_DATA ||
-	    !tgw_class_is_known(tgw_key_class(&entry.key)))
+	if (entry.length > TGW_LANE_MESSAGE_MAX || entry.flags & ~TGW_CQE_DATA)
 		return -EPROTO;
 
 	message.held.key.tag = entry.key.tag;
@@ -163,7 +176,11 @@ static int read_entry(struct tgw_lane_state *lane)
 	message.send_id = 0;
 	message.flags = entry.flags ? TGW_MESSAGE_DATA : 0;
 	message.kept = false;
-	tgw_recv_arrive(&message);
+	if (tgw_class_is_matched(tgw_key_class(&entry.key)))
+		tgw_recv_arrive(&message);
+	else if (tgw_key_class(&entry.key) != TGW_CLASS_ACTIVE ||
+		 tgw_active_arrive(&message))
+		return -EPROTO;
 	return TGW_CELLS(sizeof(entry) + entry.length);
 }
 
@@ -305,7 +322,7 @@ static int attach_receiver(struct tgw_peer *sender, struct tgw_lane_state *lane)
 	lane->index = ffz(ep->lanes.used);
 	list_incoming(ep, lane->index, lane);
 	set_end(ep, &sender->lane_in, lane);
-	set_flag(lane, TGW_LANE_WAKE, ep->armed);
+	set_flag(lane, TGW_LANE_WAKE, ep->kernel_only);
 	tgw_endpoint_update_lanes(sender);
 	return 0;
 }

@@ -40,8 +40,9 @@ void tgw_lanes_committed(struct tgw_endpoint *ep, unsigned int index,
 			 u32 position);
 /* Takes matching over, then matches or holds all that waits in the lanes. */
 void tgw_lanes_drain(struct tgw_endpoint *ep);
-/* Follows a change to @ep->armed. */
+/* Follows a change to @ep->kernel_only. */
 void tgw_lanes_update_wake(struct tgw_endpoint *ep);
+void tgw_lanes_set_handlers(struct tgw_endpoint *ep, u64 handlers);
 
 /* These need no lock. */
 int tgw_lane_open(struct tgw_endpoint *ep, u32 number);

@@ -12,22 +12,38 @@
 
 static void set_armed(struct tgw_endpoint *ep, u32 armed)
 {
-	if (armed == ep->armed)
+	bool kernel_only = armed || ep->core.counters.events & TGW_COUNT_RECV;
+
+	WRITE_ONCE(ep->armed, armed);
+	if (kernel_only == ep->kernel_only)
 		return;
-	ep->armed = armed;
-	tgw_slots_set_armed(ep, armed);
+	ep->kernel_only = kernel_only;
+	tgw_slots_set_armed(ep, kernel_only);
 	tgw_lanes_update_wake(ep);
+}
+
+static void arm_and_drain(struct tgw_endpoint *ep, u32 armed)
+{
+	tgw_endpoint_take_over(&ep->core);
+	set_armed(ep, armed);
+	/* (G): either the drain sees a message or its sender sees WAKE. */
+	smp_mb();
+	tgw_lanes_drain(ep);
+}
+
+void tgw_wait_follow_counters(struct tgw_endpoint *ep)
+{
+	if (!ep->kernel_only && ep->core.counters.events & TGW_COUNT_RECV)
+		arm_and_drain(ep, ep->armed);
+	else
+		set_armed(ep, ep->armed);
 }
 
 void tgw_wait_arm(struct tgw_endpoint *ep, u32 flags)
 {
 	WRITE_ONCE(ep->fired, ep->woken);
 	WRITE_ONCE(ep->woken, false);
-	tgw_endpoint_take_over(&ep->core);
-	set_armed(ep, flags & (TGW_ENTER_ARM | TGW_ENTER_ARM_HELD));
-	/* (G): either the drain sees a message or its sender sees WAKE. */
-	smp_mb();
-	tgw_lanes_drain(ep);
+	arm_and_drain(ep, flags & (TGW_ENTER_ARM | TGW_ENTER_ARM_HELD));
 }
 
 void tgw_wait_wake(struct tgw_endpoint *ep)

@@ -83,6 +83,10 @@ static int totals_show(struct seq_file *file, void *unused)
 	show_total(file, "sent_short", &tgw_totals.sent_short);
 	show_total(file, "sent_buffered", &tgw_totals.sent_buffered);
 	show_total(file, "sent_rendezvous", &tgw_totals.sent_rendezvous);
+	show_total(file, "sent_active", &tgw_totals.sent_active);
+	show_total(file, "accesses", &tgw_totals.accesses);
+	show_total(file, "served", &tgw_totals.served);
+	show_total(file, "triggered", &tgw_totals.triggered);
 	show_total(file, "lanes", &tgw_totals.lanes);
 	show_total(file, "lane_cells", &tgw_totals.lane_cells);
 	return 0;

@@ -79,8 +79,8 @@ void tgw_link_send(struct tgw_link *link, struct tgw_frame *frame,
  * success it has taken over one of the caller's uses of @sink, and drops that
  * when nothing can write there any more. A failure is then in @sink->status:
  * -EFAULT or -ENOMEM for the sink's memory, -EREMOTEIO for the source's,
- * -ECONNRESET if the source or either address space is gone, or the link's
- * error. Returns 0, -ENOMEM or the error of a lost link.
+ * -EKEYREVOKED if the source was failed with that, -ECONNRESET if it or either
+ * address space is gone, or the link's error. Returns 0, -ENOMEM or the error of a lost link.
  */
 int tgw_link_pull(struct tgw_link *link, struct tgw_bulk *sink,
 		  const struct tgw_source_name *name, struct tgw_batch *batch);

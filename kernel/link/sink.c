@@ -259,6 +259,8 @@ static void pull_take_outcome(struct tgw_pull *pull, enum tgw_outcome outcome)
 		pull_fail(pull, -EREMOTEIO);
 	else if (outcome == TGW_OUTCOME_GONE)
 		pull_fail(pull, -ECONNRESET);
+	else if (outcome == TGW_OUTCOME_REVOKED)
+		pull_fail(pull, -EKEYREVOKED);
 }
 
 int tgw_sinks_done(struct tgw_link *link, const struct tgw_record *record,
@@ -274,7 +276,7 @@ int tgw_sinks_done(struct tgw_link *link, const struct tgw_record *record,
 	struct tgw_pull *pull = slot->pull;
 
 	if (!wire || sinks->answered == sinks->asked ||
-	    outcome > TGW_OUTCOME_GONE)
+	    outcome > TGW_OUTCOME_REVOKED)
 		return -EPROTO;
 	written = le32_to_cpu(wire->written);
 	length = slot->pinned.window.length;
@@ -306,7 +308,8 @@ int tgw_sinks_ready(struct tgw_link *link, const struct tgw_record *record,
 	struct tgw_source_name name;
 	struct tgw_pull *pull;
 
-	if (!wire || outcome == TGW_OUTCOME_LATER || outcome > TGW_OUTCOME_GONE)
+	if (!wire || outcome == TGW_OUTCOME_LATER ||
+	    outcome > TGW_OUTCOME_REVOKED)
 		return -EPROTO;
 	name = tgw_name_from_wire(wire);
 	hash_for_each_possible(link->stalled_pulls, pull, stalled,

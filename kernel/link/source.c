@@ -60,6 +60,8 @@ static enum tgw_outcome source_outcome(struct tgw_bulk *source, int err)
 	case -EFAULT:
 	case -ENOMEM:
 		return TGW_OUTCOME_BAD_MEMORY;
+	case -EKEYREVOKED:
+		return TGW_OUTCOME_REVOKED;
 	default:
 		return TGW_OUTCOME_GONE;
 	}

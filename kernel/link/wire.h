@@ -114,6 +114,7 @@ enum tgw_outcome {
 	TGW_OUTCOME_LATER,
 	TGW_OUTCOME_BAD_MEMORY,
 	TGW_OUTCOME_GONE,
+	TGW_OUTCOME_REVOKED,
 };
 
 struct tgw_wire_source {

@@ -25,16 +25,38 @@ u64 tgw_memory_limit(void)
 	return (u64)pages << PAGE_SHIFT;
 }
 
+static struct tgw_space *space_of(struct mmu_notifier *notifier)
+{
+	return container_of(notifier, struct tgw_space, notifier);
+}
+
 static void space_release(struct mmu_notifier *notifier, struct mm_struct *mm)
 {
-	struct tgw_space *space =
-		container_of(notifier, struct tgw_space, notifier);
+	struct tgw_space *space = space_of(notifier);
 
+	/* This change never ends. */
+	tgw_cache_begin_change(&space->cache, 0, ULONG_MAX);
 	space->died(space);
+}
+
+static int space_begin_change(struct mmu_notifier *notifier,
+			      const struct mmu_notifier_range *range)
+{
+	tgw_cache_begin_change(&space_of(notifier)->cache, range->start,
+			       range->end);
+	return 0;
+}
+
+static void space_end_change(struct mmu_notifier *notifier,
+			     const struct mmu_notifier_range *range)
+{
+	tgw_cache_end_change(&space_of(notifier)->cache);
 }
 
 static const struct mmu_notifier_ops space_notifier_ops = {
 	.release = space_release,
+	.invalidate_range_start = space_begin_change,
+	.invalidate_range_end = space_end_change,
 };
 
 int tgw_space_init(struct tgw_space *space,
@@ -43,6 +65,7 @@ int tgw_space_init(struct tgw_space *space,
 	int err;
 
 	spin_lock_init(&space->lock);
+	tgw_cache_init(&space->cache);
 	space->mm = current->mm;
 	space->died = died;
 	space->worker =
@@ -77,6 +100,7 @@ void tgw_space_destroy(struct tgw_space *space)
 	tgw_space_stop(space);
 	kthread_destroy_worker(space->worker);
 	mmu_notifier_unregister(&space->notifier, space->mm);
+	tgw_cache_destroy(&space->cache);
 	mem_cgroup_put(space->memcg);
 }
 

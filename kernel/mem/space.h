@@ -10,6 +10,8 @@
 #include <linux/mmu_notifier.h>
 #include <linux/spinlock.h>
 
+#include "cache.h"
+
 /* Charged to the owner. A full cgroup gives an error, not the OOM killer. */
 #define TGW_GFP (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
 
@@ -17,7 +19,8 @@
  * struct tgw_space - the memory of one process
  * @mm: grabbed by @notifier, so its pages may be gone
  * @memcg: pays for what the endpoint allocates
- * @notifier: tells of the end of @mm
+ * @notifier: tells of changes to @mm, and of its end
+ * @cache: its pages that peers have used
  * @died: called from @notifier; must not wait for anything
  * @worker: runs page faults, and copies that no process is there to make
  * @lock: guards the rest; innermost, and taken in softirqs
@@ -28,6 +31,7 @@ struct tgw_space {
 	struct mm_struct *mm;
 	struct mem_cgroup *memcg;
 	struct mmu_notifier notifier;
+	struct tgw_cache cache;
 	void (*died)(struct tgw_space *space);
 	struct kthread_worker *worker;
 	spinlock_t lock; /* see above */

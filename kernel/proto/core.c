@@ -15,6 +15,7 @@
 #include "pair.h"
 #include "quota.h"
 #include "recv.h"
+#include "region.h"
 #include "route.h"
 #include "upcalls.h"
 
@@ -39,6 +40,8 @@ static void core_free(struct work_struct *work)
 	tgw_quota_return(core->uid);
 	tgw_endpoint_empty(core);
 	tgw_peers_destroy(core);
+	tgw_regions_destroy(core);
+	tgw_counters_destroy(&core->counters);
 	xa_destroy(&core->claims);
 	xa_destroy(&core->sends);
 	put_net(core->net);
@@ -72,6 +75,37 @@ static void core_run(struct tgw_task *task, struct tgw_batch *batch)
 	tgw_core_put(core);
 }
 
+void tgw_chore_add(struct tgw_core *core, struct tgw_chore *chore)
+{
+	if (core->closed || !list_empty(&chore->node))
+		return;
+	list_add_tail(&chore->node, &core->chores);
+	tgw_core_kick(core, core->batch);
+}
+
+void tgw_chore_put_off(struct tgw_core *core, struct tgw_chore *chore)
+{
+	if (core->closed)
+		return;
+	list_move_tail(&chore->node, &core->worker_chores);
+	tgw_core_queue(core, &core->work);
+}
+
+static void do_chores(struct tgw_core *core, struct list_head *list)
+{
+	struct tgw_chore *chore;
+	LIST_HEAD(chores);
+
+	list_splice_init(list, &chores);
+	while (!list_empty(&chores)) {
+		chore = list_first_entry(&chores, struct tgw_chore, node);
+		list_del_init(&chore->node);
+		if (!core->closed)
+			chore->run(chore);
+		cond_resched();
+	}
+}
+
 static void core_work(struct work_struct *work)
 {
 	struct tgw_core *core = container_of(work, struct tgw_core, work);
@@ -79,6 +113,7 @@ static void core_work(struct work_struct *work)
 
 	tgw_core_lock(core, &batch);
 	core->visiting = true;
+	do_chores(core, &core->worker_chores);
 	tgw_core_unlock(core);
 	tgw_batch_run(&batch);
 	tgw_core_put(core);
@@ -110,9 +145,12 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	err = tgw_peers_init(core);
 	if (err)
 		goto return_quota;
-	err = tgw_space_init(&core->space, died);
+	err = tgw_regions_init(core);
 	if (err)
 		goto destroy_peers;
+	err = tgw_space_init(&core->space, died);
+	if (err)
+		goto destroy_regions;
 
 	core->id = atomic64_inc_return(&last_id);
 	get_random_bytes(core->secret, sizeof(core->secret));
@@ -129,6 +167,9 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	xa_init_flags(&core->claims, XA_FLAGS_ACCOUNT);
 	xa_init_flags(&core->sends, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	tgw_budget_init(&core->budget, setup->held_messages, setup->held_bytes);
+	tgw_counters_init(&core->counters);
+	INIT_LIST_HEAD(&core->chores);
+	INIT_LIST_HEAD(&core->worker_chores);
 	spin_lock_init(&core->inbox_lock);
 	INIT_LIST_HEAD(&core->inbox);
 	init_llist_head(&core->released);
@@ -137,6 +178,8 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	atomic_inc(&core_count);
 	return 0;
 
+destroy_regions:
+	tgw_regions_destroy(core);
 destroy_peers:
 	tgw_peers_destroy(core);
 return_quota:
@@ -219,6 +262,7 @@ static void locked(struct tgw_core *core, struct tgw_batch *batch,
 		atomic_xchg(&core->missed, 0);
 	tgw_ops_retire_released(core);
 	read_inbox(core);
+	do_chores(core, &core->chores);
 }
 
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch)
@@ -280,6 +324,10 @@ static void add_to_totals(const struct tgw_counts *counts)
 	atomic64_add(counts->sent_short, &tgw_totals.sent_short);
 	atomic64_add(counts->sent_buffered, &tgw_totals.sent_buffered);
 	atomic64_add(counts->sent_rendezvous, &tgw_totals.sent_rendezvous);
+	atomic64_add(counts->sent_active, &tgw_totals.sent_active);
+	atomic64_add(counts->accesses, &tgw_totals.accesses);
+	atomic64_add(counts->served, &tgw_totals.served);
+	atomic64_add(counts->triggered, &tgw_totals.triggered);
 }
 
 void tgw_core_close(struct tgw_core *core)
@@ -294,6 +342,7 @@ void tgw_core_close(struct tgw_core *core)
 		tgw_pair_part(peer);
 		cond_resched();
 	}
+	tgw_regions_close(core);
 	tgw_space_stop(&core->space);
 	add_to_totals(&core->counts);
 }

@@ -8,7 +8,7 @@
  *	    tgw_move.lock
  *	      tgw_mover.lock
  *		tgw_space.lock
- *	    tgw_core.inbox_lock, the xarrays' locks, tgw_lanes.map_lock
+ *	    tgw_core.inbox_lock, tgw_cache.lock, the xarrays' locks, tgw_lanes.map_lock
  *
  * A process can keep its own core's lock for long, so links and other endpoints
  * do not wait for it. They try it, and else leave their frame in the inbox for
@@ -29,6 +29,7 @@
 #include <linux/xarray.h>
 
 #include "batch.h"
+#include "counter.h"
 #include "credit.h"
 #include "link/link.h"
 #include "match.h"
@@ -75,6 +76,14 @@ struct tgw_core {
 	struct xarray sends; /* that await FINISH; its own lock keeps them */
 	u32 next_send_id;
 	struct tgw_budget budget;
+	size_t event_bytes; /* that the streams have us hold for the process */
+	u64 handlers; /* a bit for each */
+	struct list_head regions;
+	struct rhashtable regions_by_key;
+	u32 region_count;
+	struct tgw_counters counters;
+	struct list_head chores;
+	struct list_head worker_chores;
 	size_t busy_ops; /* not yet completed */
 	size_t waiting_injects;
 	size_t faulting_sends; /* read without the lock too */
@@ -99,6 +108,10 @@ struct tgw_totals {
 	atomic64_t sent_short;
 	atomic64_t sent_buffered;
 	atomic64_t sent_rendezvous;
+	atomic64_t sent_active;
+	atomic64_t accesses;
+	atomic64_t served;
+	atomic64_t triggered;
 	atomic64_t lanes;
 	atomic64_t lane_cells;
 };
@@ -122,7 +135,7 @@ struct tgw_core *tgw_core_next(unsigned long *id);
 void tgw_core_put(struct tgw_core *core);
 /* Queues @work, which gets a reference to drop. */
 void tgw_core_queue(struct tgw_core *core, struct work_struct *work);
-/* Has the inbox and the released operations handled, soon after @batch runs. */
+/* Has the inbox, released operations and chores seen to, soon after @batch runs. */
 void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch);
 /* The caller holds a reference, and runs @batch after unlocking. */
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch);

@@ -2,20 +2,6 @@
 #include "deliver.h"
 #include "frame.h"
 #include "route.h"
-#include "upcalls.h"
-
-static void send_finish(struct tgw_peer *peer, u32 send_id, int err)
-{
-	if (peer->send_error || peer->core->closed)
-		return;
-	/* The sender sees the two buffers from the other side. */
-	if (err == -EREMOTEIO)
-		err = -EFAULT;
-	else if (err == -EFAULT || err == -ENOMEM)
-		err = -EREMOTEIO;
-	tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0, send_id,
-			       tgw_status_to_wire(err));
-}
 
 /*
  * Programs read one sender's parts as a stream, so a part that waits for a fault
@@ -30,7 +16,7 @@ static void report_parts(struct tgw_peer *peer)
 			break;
 		list_del(&part->recv.in_parts);
 		whole = part->recv.whole;
-		tgw_endpoint_complete(part);
+		tgw_op_complete(part);
 		tgw_op_end(whole, 0);
 		cond_resched();
 	}
@@ -41,10 +27,8 @@ static void retire_matched(struct tgw_op *op)
 	struct tgw_op *whole = op->recv.whole;
 	struct tgw_cqe *result = &op->result;
 
-	if (op->recv.rendezvous)
-		send_finish(op->peer, op->recv.send_id, result->status);
-	if (op->recv.move)
-		tgw_move_put(op->recv.move);
+	if (op->pull.id)
+		tgw_route_end_pull(op);
 	if (op->message && !result->extra && !whole) {
 		tgw_message_release(op->message);
 		op->message = NULL;
@@ -59,21 +43,8 @@ static void retire_matched(struct tgw_op *op)
 		op->recv.finished = true;
 		report_parts(op->peer);
 	} else {
-		tgw_endpoint_complete(op);
+		tgw_op_complete(op);
 	}
-}
-
-static void pull(struct tgw_op *op)
-{
-	int err = 0;
-
-	if (op->bulk.length) {
-		list_add_tail(&op->node, &op->peer->sinks);
-		err = op->peer->send_error ?: tgw_route_pull(op);
-		if (!err)
-			return;
-	}
-	tgw_op_end(op, err);
 }
 
 static void copy_out(struct tgw_op *op)
@@ -93,8 +64,19 @@ static void copy_out(struct tgw_op *op)
 	tgw_op_end(op, err);
 }
 
+/* A receive is counted only once its bytes are in the buffer. */
+static bool library_copies(const struct tgw_op *op,
+			   const struct tgw_message *message)
+{
+	return message->length <= TGW_SHORT_MAX &&
+	       !(op->flags & TGW_SQE_VECTOR) &&
+	       !(op->core->counters.events & TGW_COUNT_RECV);
+}
+
 void tgw_deliver(struct tgw_op *op, struct tgw_message *message)
 {
+	u32 send_id = message->send_id;
+
 	op->peer = message->peer;
 	op->peer->matched++;
 	op->retire = retire_matched;
@@ -107,20 +89,18 @@ void tgw_deliver(struct tgw_op *op, struct tgw_message *message)
 	op->bulk.length = min(message->length, op->bulk.buffer.length);
 
 	if (message->flags & TGW_MESSAGE_RENDEZVOUS) {
-		op->recv.rendezvous = true;
-		op->recv.send_id = message->send_id;
 		if (op->recv.whole)
 			op->message = message;
 		else
 			tgw_message_release(message);
-		pull(op);
+		tgw_route_pull(op, send_id);
 		return;
 	}
 
 	if (message->flags & TGW_MESSAGE_SYNC)
-		send_finish(op->peer, message->send_id, 0);
+		tgw_frame_send_finish(op->peer, send_id, 0);
 	op->message = message;
-	if (message->length > TGW_SHORT_MAX || op->flags & TGW_SQE_VECTOR) {
+	if (!library_copies(op, message)) {
 		copy_out(op);
 		return;
 	}

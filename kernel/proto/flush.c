@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "flush.h"
 #include "frame.h"
+#include "order.h"
+#include "request.h"
 #include "send.h"
 
 bool tgw_flush_is_confirmed(const struct tgw_op *op)
@@ -34,20 +36,33 @@ void tgw_flush_depart(struct tgw_op *op)
 	tgw_flush_advance(peer);
 }
 
-static bool has_work(const struct tgw_peer *peer)
+static bool has_messages(const struct tgw_peer *peer)
 {
 	return !list_empty(&peer->backlog) || !list_empty(&peer->unfinished) ||
 	       (!peer->send_error &&
 		peer->confirmed != peer->credit.sent.messages);
 }
 
-static void flush_peer(struct tgw_op *op)
+static bool has_requests(const struct tgw_peer *peer)
+{
+	const struct tgw_stream *stream;
+
+	tgw_for_each_stream(stream, peer)
+		if (!list_empty(&stream->out.all))
+			return true;
+	return false;
+}
+
+bool tgw_flush_has_work(const struct tgw_peer *peer)
+{
+	return has_messages(peer) || has_requests(peer);
+}
+
+static void flush_messages(struct tgw_op *op)
 {
 	struct tgw_peer *peer = op->peer;
 
-	if (peer->lost_sends)
-		tgw_bulk_fail(&op->bulk, peer->send_error);
-	if (!has_work(peer)) {
+	if (!has_messages(peer)) {
 		tgw_op_end(op, 0);
 	} else if (peer->send_error) {
 		/* Failed sends are still letting go of their buffers. */
@@ -64,12 +79,54 @@ static void retire_child(struct tgw_op *child)
 	struct tgw_op *parent = child->flush.parent;
 	int err = child->result.status;
 
-	child->peer->loss_reported |= !!err;
+	if (!parent->peer)
+		child->peer->loss_reported |= !!err;
 	tgw_op_free(child);
 	tgw_op_end(parent, err);
 }
 
-/* Returns 0 or -ENOMEM. Each child holds a use of @parent. */
+/* Each child holds a use of its parent. */
+static struct tgw_op *adopt(struct tgw_op *parent, struct tgw_op *child,
+			    struct tgw_peer *peer)
+{
+	child->peer = peer;
+	child->start = tgw_flush_start;
+	child->retire = retire_child;
+	child->flush.parent = parent;
+	refcount_inc(&parent->bulk.users);
+	return child;
+}
+
+static struct tgw_op *child_of(struct tgw_op *parent)
+{
+	return adopt(parent, tgw_op_alloc(parent->core, TGW_OP_FLUSH),
+		     parent->peer);
+}
+
+void tgw_flush_start(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+	struct tgw_stream *stream;
+
+	if (peer->lost_sends)
+		tgw_bulk_fail(&op->bulk, peer->send_error);
+	if (tgw_key_class(&op->result.key) == TGW_CLASS_ACTIVE) {
+		tgw_requests_flush(tgw_stream_of(peer, TGW_CLASS_ACTIVE), op);
+		return;
+	}
+	if (!has_requests(peer)) {
+		flush_messages(op);
+		return;
+	}
+	tgw_for_each_stream(stream, peer)
+		if (!list_empty(&stream->out.all))
+			tgw_requests_flush(stream, child_of(op));
+	if (has_messages(peer))
+		flush_messages(child_of(op));
+	tgw_op_end(op, 0);
+}
+
+/* Returns 0 or -ENOMEM. */
 static int flush_all(struct tgw_op *parent)
 {
 	struct tgw_core *core = parent->core;
@@ -79,25 +136,22 @@ static int flush_all(struct tgw_op *parent)
 
 	xa_for_each(&core->peers, number, peer) {
 		cond_resched();
-		if (!has_work(peer) &&
+		if (!tgw_flush_has_work(peer) && list_empty(&peer->fenced) &&
 		    (!peer->lost_sends || peer->loss_reported))
 			continue;
 		child = tgw_op_try_alloc(core, TGW_OP_FLUSH);
 		if (!child)
 			return -ENOMEM;
-		child->peer = peer;
-		child->retire = retire_child;
-		child->flush.parent = parent;
-		refcount_inc(&parent->bulk.users);
-		flush_peer(child);
+		tgw_order_post(adopt(parent, child, peer));
 	}
 	return 0;
 }
 
 void tgw_flush_post(struct tgw_op *op)
 {
+	op->start = tgw_flush_start;
 	if (op->peer)
-		flush_peer(op);
+		tgw_order_post(op);
 	else
 		tgw_op_end(op, flush_all(op));
 }

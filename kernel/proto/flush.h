@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A flush follows the earlier sends through a peer's backlog and its list of
- * unfinished operations. It completes at the head of that list, once the peer
- * has confirmed as many messages as went before it.
+ * A flush has a child for each peer, and that has one for each stream.
+ *
+ * The flush of the messages follows the earlier sends through a peer's backlog
+ * and its list of unfinished operations. It completes at the head of that list,
+ * once the peer has confirmed as many messages as went before it.
  */
 #ifndef TGW_PROTO_FLUSH_H
 #define TGW_PROTO_FLUSH_H
@@ -12,6 +14,10 @@
 
 /* Flushes @op->peer, or every peer if that is NULL. */
 void tgw_flush_post(struct tgw_op *op);
+/* These two leave out what waits behind a fence. */
+void tgw_flush_start(struct tgw_op *op);
+bool tgw_flush_has_work(const struct tgw_peer *peer);
+
 /* @op has reached the head of the backlog. */
 void tgw_flush_depart(struct tgw_op *op);
 bool tgw_flush_is_confirmed(const struct tgw_op *op);

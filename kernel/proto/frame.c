@@ -6,8 +6,10 @@
 #include "message.h"
 #include "pair.h"
 #include "recv.h"
+#include "request.h"
 #include "route.h"
 #include "send.h"
+#include "service.h"
 #include "upcalls.h"
 
 /* As the receiver of the status sees it. */
@@ -16,11 +18,17 @@ static const int status_errors[] = {
 	[TGW_STATUS_CLOSED] = -ECONNRESET,
 	[TGW_STATUS_NO_ENDPOINT] = -ECONNREFUSED,
 	[TGW_STATUS_WRONG_JOB] = -EKEYREJECTED,
-	[TGW_STATUS_WRONG_USER] = -EACCES,
+	[TGW_STATUS_NOT_ALLOWED] = -EACCES,
 	[TGW_STATUS_NO_ROOM] = -ENOSPC,
 	[TGW_STATUS_PROTOCOL] = -EPROTO,
 	[TGW_STATUS_BAD_SOURCE] = -EFAULT,
 	[TGW_STATUS_BAD_SINK] = -EREMOTEIO,
+	[TGW_STATUS_NO_KEY] = -ENOKEY,
+	[TGW_STATUS_REVOKED] = -EKEYREVOKED,
+	[TGW_STATUS_OUT_OF_BOUNDS] = -ERANGE,
+	[TGW_STATUS_WRAPS] = -EOVERFLOW,
+	[TGW_STATUS_MISALIGNED] = -EDOM,
+	[TGW_STATUS_NO_HANDLER] = -EBADRQC,
 };
 
 u32 tgw_status_to_wire(int err)
@@ -33,7 +41,16 @@ u32 tgw_status_to_wire(int err)
 	return TGW_STATUS_CLOSED;
 }
 
-static int status_from_wire(u32 status)
+u32 tgw_status_for_peer(int err)
+{
+	if (err == -EREMOTEIO)
+		return TGW_STATUS_BAD_SOURCE;
+	if (err == -EFAULT || err == -ENOMEM)
+		return TGW_STATUS_BAD_SINK;
+	return tgw_status_to_wire(err);
+}
+
+int tgw_status_from_wire(u32 status)
 {
 	const u32 known = ARRAY_SIZE(status_errors);
 
@@ -67,6 +84,13 @@ void tgw_frame_send_control(struct tgw_peer *peer, enum tgw_frame_type type,
 	tgw_route_send(peer, frame);
 }
 
+void tgw_frame_send_finish(struct tgw_peer *peer, u32 send_id, int err)
+{
+	if (!peer->send_error && !peer->core->closed)
+		tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0, send_id,
+				       tgw_status_for_peer(err));
+}
+
 static int parse_message(struct tgw_message *message,
 			 const struct tgw_wire_message *wire, size_t length)
 {
@@ -74,13 +98,13 @@ static int parse_message(struct tgw_message *message,
 			 TGW_MESSAGE_RENDEZVOUS | TGW_MESSAGE_CONFIRM;
 
 	if (length < sizeof(*wire) || wire->header.flags & ~known ||
-	    !tgw_class_is_known(wire->header.class))
+	    !tgw_class_is_matched(wire->header.class))
 		return -EPROTO;
 
 	message->held.key.tag = le64_to_cpu(wire->tag);
 	message->held.key.scope =
-		le32_to_cpu(wire->tag_high) | tgw_peer_scope(message->peer) |
-		(u64)wire->header.class << TGW_SCOPE_CLASS_SHIFT;
+		le32_to_cpu(wire->tag_high) |
+		tgw_peer_class_scope(message->peer, wire->header.class);
 	message->flags = wire->header.flags;
 	message->send_id = le32_to_cpu(wire->send_id);
 	message->data = le64_to_cpu(wire->data);
@@ -89,7 +113,8 @@ static int parse_message(struct tgw_message *message,
 	message->kept = false;
 
 	length -= sizeof(*wire);
-	if (length > TGW_EAGER_MAX || length != tgw_message_size(message))
+	if (length > TGW_EAGER_MAX || length != tgw_message_size(message) ||
+	    (message->flags & TGW_MESSAGE_RENDEZVOUS && !message->send_id))
 		return -EPROTO;
 	return 0;
 }
@@ -126,6 +151,20 @@ static int receive_message(struct tgw_peer *peer, const void *bytes,
 	return 0;
 }
 
+static int receive_flush(struct tgw_peer *peer, u32 class)
+{
+	if (class && (class > U8_MAX || !tgw_class_has_stream(class)))
+		return -EPROTO;
+	if (peer->core->closed)
+		return 0;
+	if (class)
+		tgw_service_flush(tgw_stream_of(peer, class));
+	else
+		tgw_frame_send_control(peer, TGW_FRAME_FLUSHED, 0,
+				       peer->settled, 0);
+	return 0;
+}
+
 static int receive_control(struct tgw_peer *peer,
 			   const struct tgw_wire_control *control)
 {
@@ -142,19 +181,18 @@ static int receive_control(struct tgw_peer *peer,
 		tgw_send_pump(peer);
 		return 0;
 	case TGW_FRAME_FINISH:
-		return tgw_send_finish(peer, value, status_from_wire(detail));
+		return tgw_send_finish(peer, value,
+				       tgw_status_from_wire(detail));
 	case TGW_FRAME_FLUSH:
-		if (!peer->core->closed)
-			tgw_frame_send_control(peer, TGW_FRAME_FLUSHED, 0,
-					       peer->settled, 0);
-		return 0;
+		return receive_flush(peer, value);
 	case TGW_FRAME_FLUSHED:
 		peer->confirmed = value;
 		tgw_flush_advance(peer);
 		return 0;
 	case TGW_FRAME_CLOSE:
 		peer->confirmed = value;
-		tgw_pair_closed(peer, status_from_wire(detail) ?: -ECONNRESET,
+		tgw_pair_closed(peer,
+				tgw_status_from_wire(detail) ?: -ECONNRESET,
 				flags & TGW_CLOSE_PARTING);
 		return 0;
 	default:
@@ -170,6 +208,11 @@ static int receive_in_pair(struct tgw_peer *peer,
 		return -EPROTO;
 	if (header->type == TGW_FRAME_MESSAGE)
 		return receive_message(peer, header, length);
+	if (header->type == TGW_FRAME_REQUEST)
+		return tgw_service_receive(peer, (const void *)header, length);
+	if (header->type == TGW_FRAME_ANSWER)
+		return tgw_requests_answered(peer, (const void *)header,
+					     length);
 	if (length < sizeof(struct tgw_wire_control))
 		return -EPROTO;
 	return receive_control(peer, (const void *)header);

@@ -2,6 +2,12 @@
 #include <linux/slab.h>
 
 #include "message.h"
+#include "service.h"
+
+static bool is_event(const struct tgw_message *message)
+{
+	return tgw_class_has_stream(tgw_key_class(&message->held.key));
+}
 
 struct tgw_message *tgw_message_keep(struct tgw_message *message)
 {
@@ -19,7 +25,10 @@ struct tgw_message *tgw_message_keep(struct tgw_message *message)
 	copy->send_id = message->send_id;
 	copy->flags = message->flags;
 	copy->kept = true;
-	tgw_credit_hold(copy->peer, size);
+	if (is_event(copy))
+		tgw_service_hold(copy);
+	else
+		tgw_credit_hold(copy->peer, size);
 	return copy;
 }
 
@@ -27,6 +36,9 @@ void tgw_message_release(struct tgw_message *message)
 {
 	if (!message->kept)
 		return;
-	tgw_credit_release(message->peer, tgw_message_size(message));
+	if (is_event(message))
+		tgw_service_release(message);
+	else
+		tgw_credit_release(message->peer, tgw_message_size(message));
 	kvfree(message);
 }

@@ -173,6 +173,8 @@ static int copy_range(struct tgw_bulk *sink, struct tgw_bulk *source,
 
 	if (!source)
 		return -ESRCH;
+	if (tgw_bulk_status(source) == -EKEYREVOKED)
+		return -EKEYREVOKED;
 	while (*offset < end) {
 		copied = tgw_buffer_copy(&sink->buffer, &source->buffer,
 					 *offset, end - *offset, in_source);

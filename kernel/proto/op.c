@@ -5,6 +5,17 @@
 #include "op.h"
 #include "upcalls.h"
 
+void tgw_op_complete(struct tgw_op *op)
+{
+	struct tgw_counters *counters = &op->core->counters;
+
+	if (counters->events)
+		tgw_counters_note(counters,
+				  tgw_counters_event(&op->result, op->flags),
+				  op->result.status);
+	tgw_endpoint_complete(op);
+}
+
 static void op_retire(struct tgw_op *op)
 {
 	struct tgw_core *core = op->core;
@@ -14,7 +25,7 @@ static void op_retire(struct tgw_op *op)
 	if (op->retire)
 		op->retire(op);
 	else
-		tgw_endpoint_complete(op);
+		tgw_op_complete(op);
 	WRITE_ONCE(core->busy_ops, core->busy_ops - 1);
 	if (!core->busy_ops)
 		tgw_core_put(core);
@@ -54,6 +65,7 @@ static struct tgw_op *op_init(struct tgw_op *op, struct tgw_core *core,
 	op->core = core;
 	op->result.opcode = opcode;
 	INIT_LIST_HEAD(&op->node);
+	INIT_LIST_HEAD(&op->member);
 	tgw_buffer_init(&op->bulk.buffer, &core->space);
 	refcount_set(&op->bulk.users, 1);
 	op->bulk.release = op_release;

@@ -8,24 +8,35 @@
 #include "core.h"
 
 struct tgw_message;
+struct tgw_region;
+
+enum tgw_request_phase {
+	TGW_REQUEST_WAITING,
+	TGW_REQUEST_SENT,
+	TGW_REQUEST_OVER, /* answered, or failed */
+};
 
 /**
- * struct tgw_op - one send, receive, flush or event
+ * struct tgw_op - one send, receive, request, flush or event, or a use of a region
  * @core: its endpoint
  * @peer: the other side, once that is known
  * @node: on one of @peer's lists; once complete, perhaps on the overflow list
+ * @member: of its stream, of @region, or of the triggers that are due
  * @result: the completion so far
  * @flags: TGW_SQE_*
  * @slot: the bit of the slot that it came from, if any
  * @bulk: the buffer and the status. The protocol is one of its users; a fault,
  *	a link or a local move may be others. The last one retires it.
  * @released: on the core's list of that name
- * @retire: if set, runs instead of tgw_endpoint_complete() and disposes of it
+ * @start: sends it on its way, once no counter or fence holds it
+ * @retire: if set, runs instead of tgw_op_complete() and disposes of it
  * @fault: brings in the buffer of an eager message
  * @resume: continues after @fault, whether it failed or not
  * @copied: bytes of an eager message that are done, or that parts have taken
  * @message: receive: what it matched, while its bytes are needed
- * @send: for a send
+ * @region: whose memory it uses for a peer
+ * @pull: the bulk move that fills the buffer
+ * @send: for a send or a request, and for what a long get pulls from
  * @recv: for a receive
  * @flush: for a flush
  */
@@ -33,35 +44,47 @@ struct tgw_op {
 	struct tgw_core *core;
 	struct tgw_peer *peer;
 	struct list_head node;
+	struct list_head member;
 	struct tgw_cqe result;
 	u16 flags;
 	u64 slot;
 	struct tgw_bulk bulk;
 	struct llist_node released;
+	void (*start)(struct tgw_op *op);
 	void (*retire)(struct tgw_op *op);
 	struct tgw_fault fault;
 	void (*resume)(struct tgw_op *op);
 	size_t copied;
 	struct tgw_message *message;
+	struct tgw_region *region;
+	struct {
+		struct tgw_move *move; /* from a local peer */
+		u32 id; /* the peer's; not 0 once it is owed a FINISH */
+	} pull;
 	union {
 		struct {
 			struct tgw_frame *frame;
 			u32 id; /* not 0 while in tgw_core.sends */
 			bool faulting;
 			bool rendezvous;
+			bool ask; /* a flush waits for its answer */
+			enum tgw_request_phase phase;
+			u64 results; /* the address for a fetch's */
+			struct {
+				struct tgw_counter_state *counter;
+				struct rb_node node; /* in that, if any */
+				u64 threshold;
+			} trigger;
 		} send;
 		struct {
 			struct tgw_posted posted;
-			struct tgw_move *move;
 			struct tgw_op *whole; /* of which this is a part */
 			struct list_head in_parts; /* of its peer, if it is one */
 			u64 min_free; /* for a receive of many */
-			u32 send_id;
-			bool rendezvous;
 			bool finished; /* a part that waits for older ones */
 		} recv;
 		struct {
-			struct tgw_op *parent; /* the flush of all peers */
+			struct tgw_op *parent;
 			u32 messages; /* that the peer must have seen */
 		} flush;
 	};
@@ -72,8 +95,15 @@ struct tgw_op *tgw_op_try_alloc(struct tgw_core *core, u8 opcode);
 struct tgw_op *tgw_op_alloc(struct tgw_core *core, u8 opcode);
 /* Ends the protocol's use of @op, failing it if @err is not 0. */
 void tgw_op_end(struct tgw_op *op, int err);
+/* Counts and reports it, and so disposes of it. */
+void tgw_op_complete(struct tgw_op *op);
 void tgw_op_free(struct tgw_op *op);
 void tgw_ops_retire_released(struct tgw_core *core);
+
+static inline bool tgw_op_is_inject(const struct tgw_op *op)
+{
+	return op->flags & TGW_SQE_INLINE && op->flags & TGW_SQE_QUIET;
+}
 
 /* Brings in the buffer from @op->copied on, then calls @resume. */
 int tgw_op_fault(struct tgw_op *op, bool write,

@@ -3,10 +3,14 @@
 #include <linux/slab.h>
 
 #include "frame.h"
+#include "order.h"
 #include "pair.h"
 #include "recv.h"
+#include "request.h"
 #include "route.h"
 #include "send.h"
+#include "service.h"
+#include "trigger.h"
 #include "upcalls.h"
 
 /* Reads only what is constant in @core. */
@@ -88,6 +92,7 @@ void tgw_pair_accepted(struct tgw_peer *peer, u32 remote_number)
 	tgw_budget_count_pairs(&peer->core->budget, 1);
 	tgw_credit_update(peer);
 	tgw_send_pump(peer);
+	tgw_requests_pump(peer);
 }
 
 void tgw_pair_refuse(struct tgw_host *host, struct tgw_link *link,
@@ -151,11 +156,21 @@ void tgw_pair_answer(struct tgw_core *core, struct tgw_link *link,
 	tgw_pair_accepted(peer, peer->remote_number);
 }
 
+/* Fails all that only a pair with two live ends can do. */
+static void stop_one_sided(struct tgw_peer *peer, int err)
+{
+	tgw_triggers_purge(peer, err);
+	tgw_order_purge(peer, err);
+	tgw_requests_purge(peer, err);
+	tgw_services_purge(peer, err);
+}
+
 /* The peer's process has let go of its buffers and takes no more messages. */
 static void stop_transfers(struct tgw_peer *peer, int err)
 {
 	if (!peer->send_error)
 		peer->send_error = err;
+	stop_one_sided(peer, err);
 	tgw_send_purge(peer, err);
 	tgw_route_stop_pulls(peer, err);
 	tgw_recv_drop_announcements(peer);
@@ -221,6 +236,8 @@ void tgw_pair_closed(struct tgw_peer *peer, int err, bool parting)
 void tgw_pair_part(struct tgw_peer *peer)
 {
 	tgw_endpoint_close_lanes(peer);
+	tgw_services_settle(peer);
+	stop_one_sided(peer, -ESHUTDOWN);
 	tgw_route_stop_pulls(peer, -ESHUTDOWN);
 	tgw_send_park(peer);
 	tgw_send_pump(peer);

@@ -5,6 +5,7 @@
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 
+#include "order.h"
 #include "peer.h"
 
 #define PEERS_MAX SZ_1M
@@ -32,6 +33,7 @@ void tgw_peers_destroy(struct tgw_core *core)
 
 	rhashtable_destroy(&core->peers_by_name);
 	xa_for_each(&core->peers, number, peer) {
+		kvfree(peer->streams);
 		kfree(peer);
 		cond_resched();
 	}
@@ -96,6 +98,8 @@ struct tgw_peer *tgw_peer_add(struct tgw_core *core,
 	peer->core = core;
 	peer->number = core->peer_count;
 	peer->address = *address;
+	tgw_order_init(peer);
+	INIT_LIST_HEAD(&peer->triggered);
 	INIT_LIST_HEAD(&peer->backlog);
 	INIT_LIST_HEAD(&peer->unfinished);
 	INIT_LIST_HEAD(&peer->parting);

@@ -9,6 +9,7 @@
 #include "core.h"
 
 struct tgw_lane_state;
+struct tgw_stream;
 
 enum tgw_peer_state {
 	TGW_PEER_IDLE,
@@ -31,17 +32,26 @@ struct tgw_peer {
 	struct tgw_core *local; /* one of these two, while opening or open */
 	struct tgw_link *link;
 
+	struct list_head triggered; /* operations that wait for a counter */
+	struct list_head fenced; /* those that wait for a fence */
+	bool fencing; /* the first one's flush is under way */
+	struct tgw_chore gate; /* starts them */
+
+	struct tgw_stream *streams; /* NULL until a request is made either way */
+	struct tgw_core __rcu *direct; /* @local, while the direct path is open */
+	u32 settled_active; /* active messages served, other than from a lane */
+
 	struct list_head backlog; /* sends and flushes yet to go out */
 	struct list_head unfinished; /* those that await an answer */
 	struct list_head parting; /* frames that outlive our endpoint */
 	bool announced_parting;
 	bool lost_sends;
 	bool loss_reported; /* by a flush of all peers */
-	u32 issued; /* sends accepted, less those that failed before leaving */
+	u32 issued; /* (H): what must settle before the lane is used again */
 	u32 confirmed; /* messages that the other side is known to have seen */
 
 	struct list_head receives; /* queued, from this peer alone */
-	struct list_head sinks; /* receives that are pulling */
+	struct list_head sinks; /* operations that are pulling */
 	struct list_head parts; /* not yet reported, in the order of matching */
 	u32 settled; /* frames of messages that were matched or held */
 	u32 matched; /* messages, from a lane too, that met a receive */
@@ -75,6 +85,11 @@ static inline u64 tgw_peer_scope(const struct tgw_peer *peer)
 	return (u64)peer->number << TGW_SCOPE_PEER_SHIFT;
 }
 
+static inline u64 tgw_peer_class_scope(const struct tgw_peer *peer, u64 kind)
+{
+	return tgw_peer_scope(peer) | kind << TGW_SCOPE_CLASS_SHIFT;
+}
+
 static inline u32 tgw_key_peer(const struct tgw_key *key)
 {
 	return (key->scope & TGW_SCOPE_PEER) >> TGW_SCOPE_PEER_SHIFT;
@@ -85,7 +100,7 @@ static inline u8 tgw_key_class(const struct tgw_key *key)
 	return key->scope >> TGW_SCOPE_CLASS_SHIFT;
 }
 
-static inline bool tgw_class_is_known(u8 class)
+static inline bool tgw_class_is_matched(u8 class)
 {
 	return class == TGW_CLASS_TAGGED || class == TGW_CLASS_UNTAGGED;
 }

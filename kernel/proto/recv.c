@@ -94,7 +94,7 @@ static struct tgw_peer *source_of(struct tgw_core *core,
 	u32 peer_bits = tgw_key_peer(mask);
 
 	if (~mask->scope & TGW_SCOPE_CLASS ||
-	    !tgw_class_is_known(tgw_key_class(key)) ||
+	    !tgw_class_is_matched(tgw_key_class(key)) ||
 	    (peer_bits && peer_bits != TGW_PEER_ANY))
 		return ERR_PTR(-EINVAL);
 	if (!peer_bits)
@@ -212,6 +212,15 @@ int tgw_recv_claim(struct tgw_message *message, u64 *claim)
 	*claim = ++core->last_claim;
 	unhold(message);
 	return 0;
+}
+
+u64 tgw_recv_set_aside(struct tgw_message *message)
+{
+	struct tgw_core *core = message->peer->core;
+
+	xa_store(&core->claims, ++core->last_claim, tgw_message_keep(message),
+		 GFP_KERNEL | __GFP_NOFAIL);
+	return core->last_claim;
 }
 
 void tgw_recv_post_claimed(struct tgw_op *op, u64 claim)

@@ -25,6 +25,8 @@ int tgw_recv_cancel(struct tgw_core *core, u64 cookie);
 
 /* Takes a held message out of matching. Returns 0 or -ENOMEM. */
 int tgw_recv_claim(struct tgw_message *message, u64 *claim);
+/* Returns a claim on a message that takes no part in matching. */
+u64 tgw_recv_set_aside(struct tgw_message *message);
 void tgw_recv_post_claimed(struct tgw_op *op, u64 claim);
 
 /* Matches or holds a message that is on the caller's stack. */

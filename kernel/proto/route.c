@@ -7,6 +7,7 @@
 #include "send.h"
 
 static_assert(sizeof(struct tgw_wire_message) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
+static_assert(sizeof(struct tgw_wire_request) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
 
 bool tgw_route_is_local(const struct tgw_peer *peer)
 {
@@ -120,35 +121,61 @@ void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
 	tgw_core_put(to);
 }
 
-int tgw_route_pull(struct tgw_op *op)
+/* On success, has taken over the protocol's use of @op. */
+static int start_pull(struct tgw_op *op)
 {
 	struct tgw_peer *peer = op->peer;
 	struct tgw_source_name name = {
 		.endpoint = le64_to_cpu(peer->address.name.id),
-		.id = op->recv.send_id,
+		.id = op->pull.id,
 	};
 
 	if (peer->link)
 		return tgw_link_pull(peer->link, &op->bulk, &name,
 				     op->core->batch);
-	op->recv.move =
+	op->pull.move =
 		tgw_move_start(op->core, &op->bulk, peer->local, name.id);
 	return 0;
 }
 
+void tgw_route_pull(struct tgw_op *op, u32 id)
+{
+	int err = 0;
+
+	op->pull.id = id;
+	if (op->bulk.length) {
+		list_add_tail(&op->node, &op->peer->sinks);
+		err = op->peer->send_error ?: start_pull(op);
+		if (!err)
+			return;
+	}
+	tgw_op_end(op, err);
+}
+
+void tgw_route_end_pull(struct tgw_op *op)
+{
+	tgw_frame_send_finish(op->peer, op->pull.id, op->result.status);
+	if (op->pull.move)
+		tgw_move_put(op->pull.move);
+}
+
+void tgw_route_stop_pull(struct tgw_op *op, int err)
+{
+	tgw_bulk_fail(&op->bulk, err);
+	if (op->pull.move)
+		tgw_move_settle(op->pull.move, op->core->batch);
+	else if (op->peer->link)
+		tgw_link_reap_sinks(op->peer->link, op->core->batch);
+}
+
 void tgw_route_stop_pulls(struct tgw_peer *peer, int err)
 {
-	struct tgw_batch *batch = peer->core->batch;
 	struct tgw_op *op;
 
 	list_for_each_entry(op, &peer->sinks, node) {
-		tgw_bulk_fail(&op->bulk, err);
-		if (op->recv.move)
-			tgw_move_settle(op->recv.move, batch);
+		tgw_route_stop_pull(op, err);
 		cond_resched();
 	}
-	if (peer->link && !list_empty(&peer->sinks))
-		tgw_link_reap_sinks(peer->link, batch);
 }
 
 bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)

@@ -31,9 +31,12 @@ void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
 /* Handles and frees a frame from the inbox. */
 void tgw_route_receive(struct tgw_core *core, struct tgw_frame *frame);
 
-/* On success, has taken over the protocol's use of the receive @op. */
-int tgw_route_pull(struct tgw_op *op);
-/* Fails the receives that are pulling from @peer. They complete soon. */
+/* Fills @op's buffer from what its peer offers as @id, and then ends @op. */
+void tgw_route_pull(struct tgw_op *op, u32 id);
+/* For such an operation when it retires: tells the peer how it went. */
+void tgw_route_end_pull(struct tgw_op *op);
+/* These fail one operation that is pulling, or all. They retire soon. */
+void tgw_route_stop_pull(struct tgw_op *op, int err);
 void tgw_route_stop_pulls(struct tgw_peer *peer, int err);
 
 /* Polls the link that was last in use. Call it with no lock held. */

@@ -17,19 +17,27 @@ static size_t size_of(const struct tgw_frame *frame)
 	return frame->length - sizeof(struct tgw_wire_message);
 }
 
+int tgw_send_alloc_frame(struct tgw_op *op, size_t length)
+{
+	struct tgw_frame *frame;
+
+	frame = kvmalloc(struct_size(frame, bytes, length), TGW_GFP);
+	if (!frame)
+		return -ENOMEM;
+	frame->length = length;
+	op->send.frame = frame;
+	return 0;
+}
+
 /* Gives @op a frame with room for @size bytes of the message. */
 static int build_frame(struct tgw_op *op, size_t size)
 {
 	const struct tgw_cqe *result = &op->result;
 	struct tgw_wire_message *wire;
-	struct tgw_frame *frame;
 
-	frame = kvmalloc(struct_size(frame, bytes, sizeof(*wire) + size),
-			 TGW_GFP);
-	if (!frame)
+	if (tgw_send_alloc_frame(op, sizeof(*wire) + size))
 		return -ENOMEM;
-	frame->length = sizeof(*wire) + size;
-	wire = wire_of(frame);
+	wire = wire_of(op->send.frame);
 	*wire = (struct tgw_wire_message){
 		.header.type = TGW_FRAME_MESSAGE,
 		.header.class = tgw_key_class(&result->key),
@@ -44,7 +52,6 @@ static int build_frame(struct tgw_op *op, size_t size)
 		wire->header.flags |= TGW_MESSAGE_SYNC;
 	else if (op->flags & TGW_SQE_CONFIRM && size == result->length)
 		wire->header.flags |= TGW_MESSAGE_CONFIRM;
-	op->send.frame = frame;
 	return 0;
 }
 
@@ -62,16 +69,11 @@ static int fill_frame(struct tgw_op *op)
 	return op->copied < length ? -EAGAIN : 0;
 }
 
-static bool is_inject(const struct tgw_op *op)
-{
-	return op->flags & TGW_SQE_INLINE && op->flags & TGW_SQE_QUIET;
-}
-
 static void leave_backlog(struct tgw_op *op)
 {
 	list_del_init(&op->node);
 	op->core->counts.waiting_sends--;
-	op->core->waiting_injects -= is_inject(op);
+	op->core->waiting_injects -= tgw_op_is_inject(op);
 }
 
 static void fail_waiting(struct tgw_op *op, int err)
@@ -168,22 +170,34 @@ static int prepare(struct tgw_op *op)
 	return 0;
 }
 
-static int assign_id(struct tgw_op *op)
+int tgw_send_assign_id(struct tgw_op *op)
 {
 	struct tgw_core *core = op->core;
 
 	if (xa_alloc_cyclic(&core->sends, &op->send.id, op, xa_limit_32b,
 			    &core->next_send_id, TGW_GFP) < 0)
 		return -ENOMEM;
-	wire_of(op->send.frame)->send_id = cpu_to_le32(op->send.id);
 	return 0;
 }
 
-/* From here on nobody can start to read the buffer. */
-static void withdraw_id(struct tgw_op *op)
+void tgw_send_withdraw_id(struct tgw_op *op)
 {
 	xa_erase(&op->core->sends, op->send.id);
 	op->send.id = 0;
+}
+
+void tgw_send_pass_id(struct tgw_op *op, struct tgw_op *heir)
+{
+	/* Replacing an entry takes no memory. */
+	xa_store(&op->core->sends, op->send.id, heir, TGW_GFP);
+	swap(op->send.id, heir->send.id);
+}
+
+void tgw_send_abandon(struct tgw_op *op, int err)
+{
+	tgw_send_withdraw_id(op);
+	tgw_bulk_fail(&op->bulk, err);
+	tgw_bulk_put(&op->bulk, op->core->batch);
 }
 
 static void transmit(struct tgw_peer *peer, struct tgw_frame *frame)
@@ -216,12 +230,13 @@ static bool depart(struct tgw_op *op)
 	if (err == -EAGAIN)
 		return false;
 	if (!err && needs_answer(op))
-		err = assign_id(op);
+		err = tgw_send_assign_id(op);
 	if (err) {
 		fail_waiting(op, err);
 		return true;
 	}
 
+	wire_of(op->send.frame)->send_id = cpu_to_le32(op->send.id);
 	transmit(op->peer, take_frame(op));
 	if (needs_answer(op))
 		list_add_tail(&op->node, &op->peer->unfinished);
@@ -267,37 +282,49 @@ static void retire_send(struct tgw_op *op)
 	struct tgw_peer *peer = op->peer;
 
 	kvfree(op->send.frame);
-	tgw_endpoint_complete(op);
+	tgw_op_complete(op);
 	tgw_flush_advance(peer);
 }
 
-void tgw_send_post(struct tgw_op *op, const void *bytes)
+bool tgw_send_admit(struct tgw_op *op)
 {
 	struct tgw_peer *peer = op->peer;
-	int err;
+	int err = peer->send_error ?: tgw_pair_watch(peer);
 
-	op->retire = retire_send;
-	op->bulk.length = op->bulk.buffer.length;
-	err = peer->send_error ?: tgw_pair_watch(peer);
-	if (!err && op->flags & TGW_SQE_INLINE) {
-		op->copied = op->result.length;
-		err = build_frame(op, op->copied);
-		if (!err)
-			memcpy(wire_of(op->send.frame)->bytes, bytes,
-			       op->copied);
-	}
 	if (err) {
 		peer->lost_sends |= !!peer->send_error;
 		tgw_op_end(op, err);
-		return;
+		return false;
 	}
-
-	list_add_tail(&op->node, &peer->backlog);
 	op->core->counts.waiting_sends++;
-	op->core->waiting_injects += is_inject(op);
+	op->core->waiting_injects += tgw_op_is_inject(op);
+	return true;
+}
+
+static void start_send(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+
+	if (!tgw_send_admit(op))
+		return;
+	list_add_tail(&op->node, &peer->backlog);
 	peer->issued++;
 	tgw_endpoint_update_lanes(peer);
 	tgw_send_pump(peer);
+}
+
+int tgw_send_prepare(struct tgw_op *op, const void *bytes)
+{
+	op->start = start_send;
+	op->retire = retire_send;
+	op->bulk.length = op->bulk.buffer.length;
+	if (!(op->flags & TGW_SQE_INLINE))
+		return 0;
+	op->copied = op->result.length;
+	if (build_frame(op, op->copied))
+		return -ENOMEM;
+	memcpy(wire_of(op->send.frame)->bytes, bytes, op->copied);
+	return 0;
 }
 
 int tgw_send_finish(struct tgw_peer *peer, u32 id, int err)
@@ -306,7 +333,7 @@ int tgw_send_finish(struct tgw_peer *peer, u32 id, int err)
 
 	if (!op || op->peer != peer)
 		return peer->core->closed ? 0 : -EPROTO;
-	withdraw_id(op);
+	tgw_send_withdraw_id(op);
 	tgw_op_end(op, err);
 	return 0;
 }
@@ -322,9 +349,7 @@ static void fail_unfinished(struct tgw_peer *peer, int err)
 				tgw_bulk_fail(&op->bulk, err);
 		} else if (op->send.id) {
 			peer->lost_sends = true;
-			withdraw_id(op);
-			tgw_bulk_fail(&op->bulk, err);
-			tgw_bulk_put(&op->bulk, peer->core->batch);
+			tgw_send_abandon(op, err);
 		}
 		cond_resched();
 	}

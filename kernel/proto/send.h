@@ -10,9 +10,10 @@
 
 /*
  * The caller has set @op's peer, flags, key, data and length. With
- * TGW_SQE_INLINE the message is at @bytes, else in @op's buffer.
+ * TGW_SQE_INLINE the message is at @bytes, else in @op's buffer. Returns -ENOMEM,
+ * or 0 when it is ready for tgw_order_post().
  */
-void tgw_send_post(struct tgw_op *op, const void *bytes);
+int tgw_send_prepare(struct tgw_op *op, const void *bytes);
 /* Sends as much of what waits as the credits allow. */
 void tgw_send_pump(struct tgw_peer *peer);
 /* For a FINISH frame. Returns -EPROTO if @peer was never sent @id. */
@@ -24,6 +25,20 @@ void tgw_send_purge(struct tgw_peer *peer, int err);
 void tgw_send_fill_backlogs(struct tgw_core *core);
 /* Turns the sends that need no answer into parting frames; fails the rest. */
 void tgw_send_park(struct tgw_peer *peer);
+
+/* The rest serve requests too. */
+
+/* Returns whether @op may join a backlog. If not, it has ended. */
+bool tgw_send_admit(struct tgw_op *op);
+int tgw_send_alloc_frame(struct tgw_op *op, size_t length);
+
+/* An id names @op in FINISH, and its buffer in a pull. */
+int tgw_send_assign_id(struct tgw_op *op);
+/* After these, nobody can start to read @op's buffer. */
+void tgw_send_withdraw_id(struct tgw_op *op);
+void tgw_send_pass_id(struct tgw_op *op, struct tgw_op *heir);
+/* Also fails @op, and drops a use. It retires only after the unlock. */
+void tgw_send_abandon(struct tgw_op *op, int err);
 
 /*
  * Returns a use of the buffer that was announced as @id over @link (NULL for a

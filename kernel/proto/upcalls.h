@@ -9,12 +9,15 @@
 #include <linux/types.h>
 
 struct tgw_core;
+struct tgw_counter_state;
 struct tgw_key;
 struct tgw_op;
 struct tgw_peer;
 
 /* Reports @op, now or when there is room, and then frees it. */
 void tgw_endpoint_complete(struct tgw_op *op);
+/* Gives the process a copy of @counter, and wakes it if it has asked. */
+void tgw_endpoint_show_counter(const struct tgw_counter_state *counter);
 /* The lock is about to be dropped: show the process what has changed. */
 void tgw_endpoint_publish(struct tgw_core *core);
 

@@ -16,6 +16,10 @@
 /* No frame carries a longer message. */
 #define TGW_EAGER_MAX SZ_32K
 
+/* What one stream may have unanswered. The bytes count both ways. */
+#define TGW_WINDOW_REQUESTS 256
+#define TGW_WINDOW_REQUEST_BYTES SZ_256K
+
 #define TGW_ADDRESS_MAGIC 0x5754
 #define TGW_ADDRESS_VERSION 1
 #define TGW_SECRET_SIZE 16
@@ -40,13 +44,15 @@ struct tgw_wire_address {
 enum tgw_frame_type {
 	TGW_FRAME_OPEN = 1,
 	TGW_FRAME_MESSAGE,
-	/* The rest are struct tgw_wire_control, with this value and detail. */
+	/* The next six are struct tgw_wire_control, with this value and detail. */
 	TGW_FRAME_ACCEPT, /* the sender's number for the pair */
 	TGW_FRAME_GRANT, /* messages, and bytes, allowed since the start */
 	TGW_FRAME_FINISH, /* a message's send id, and a status */
-	TGW_FRAME_FLUSH,
+	TGW_FRAME_FLUSH, /* a class with a stream, or 0 for the messages */
 	TGW_FRAME_FLUSHED, /* messages seen */
 	TGW_FRAME_CLOSE, /* messages seen, and a status */
+	TGW_FRAME_REQUEST,
+	TGW_FRAME_ANSWER,
 };
 
 /* OPEN: the sender talks to other users. */
@@ -63,6 +69,12 @@ enum tgw_frame_type {
 #define TGW_GRANT_DRY BIT(0)
 /* CLOSE: the sender has stopped receiving, but messages and a CLOSE follow. */
 #define TGW_CLOSE_PARTING BIT(0)
+/* REQUEST: a put with immediate data. */
+#define TGW_REQUEST_DATA BIT(0)
+/* REQUEST: answer it even if it succeeds. */
+#define TGW_REQUEST_ASK BIT(1)
+/* REQUEST: whoever gets the bytes pulls them, and then sends FINISH. */
+#define TGW_REQUEST_LONG BIT(2)
 
 /* Errno values differ between architectures, so they stay off the wire. */
 enum tgw_wire_status {
@@ -70,18 +82,24 @@ enum tgw_wire_status {
 	TGW_STATUS_CLOSED,
 	TGW_STATUS_NO_ENDPOINT,
 	TGW_STATUS_WRONG_JOB,
-	TGW_STATUS_WRONG_USER,
+	TGW_STATUS_NOT_ALLOWED,
 	TGW_STATUS_NO_ROOM,
 	TGW_STATUS_PROTOCOL,
 	TGW_STATUS_BAD_SOURCE,
 	TGW_STATUS_BAD_SINK,
+	TGW_STATUS_NO_KEY,
+	TGW_STATUS_REVOKED,
+	TGW_STATUS_OUT_OF_BOUNDS,
+	TGW_STATUS_WRAPS,
+	TGW_STATUS_MISALIGNED,
+	TGW_STATUS_NO_HANDLER,
 };
 
 /**
  * struct tgw_wire_header - the start of every frame
  * @type: enum tgw_frame_type
  * @flags: depend on @type
- * @class: MESSAGE: TGW_CLASS_*
+ * @class: MESSAGE, REQUEST, ANSWER: TGW_CLASS_*
  * @reserved: sent as zero and ignored
  * @to_peer: the receiver's number for the pair; unused in OPEN
  * @to: the receiving endpoint's id
@@ -113,6 +131,29 @@ struct tgw_wire_message {
 	__le32 send_id;
 	__le64 data;
 	__le64 length;
+	u8 bytes[];
+};
+
+struct tgw_wire_request {
+	struct tgw_wire_header header;
+	__le64 key; /* of a region, or a handler's id */
+	__le64 offset;
+	__le64 data;
+	__le64 length;
+	__le32 send_id;
+	__le16 code; /* TGW_ATOMIC_CODE() */
+	u8 opcode; /* TGW_OP_* */
+	u8 reserved;
+	u8 bytes[];
+};
+
+/* The requests before the last one that @served counts have succeeded. */
+struct tgw_wire_answer {
+	struct tgw_wire_header header;
+	__le32 served;
+	__le32 status;
+	__le32 send_id; /* what a long get is to pull */
+	__le32 reserved;
 	u8 bytes[];
 };
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * libtagwire: tagged messages between processes, on one host or over RDMA.
+ * <tagwire/access.h>, <tagwire/counter.h> and <tagwire/active.h>, which this
+ * includes, add remote memory, counters and active messages.
  *
  * Functions return 0 or a count, or a negative errno; tgw_strerror() explains
  * it. A post that returns 0 completes exactly once; one that fails never does.
@@ -66,11 +68,15 @@ struct tgw_options {
 /**
  * struct tgw_limits - filled by tgw_limits()
  * @size: sizeof(struct tgw_limits), set by the caller
- * @inject_max: longest message for tgw_inject()
+ * @inject_max: most bytes for tgw_inject() and the other injects
  * @short_max: longest message that the library may copy itself
  * @buffered_max: longest send that completes without a matching receive, as
- *	long as the receiver is within its budgets
+ *	long as the receiver is within its budgets; longest put or get that keeps
+ *	its place in the order
  * @iov_max: most segments in a vector
+ * @atomic_max: most bytes that one atomic acts on
+ * @active_max: longest active message
+ * @counters_max: most counters that are open at once
  */
 struct tgw_limits {
 	uint32_t size;
@@ -78,6 +84,9 @@ struct tgw_limits {
 	uint32_t short_max;
 	uint32_t buffered_max;
 	uint32_t iov_max;
+	uint32_t atomic_max;
+	uint32_t active_max;
+	uint32_t counters_max;
 };
 
 /**
@@ -87,6 +96,7 @@ struct tgw_limits {
  * @syscalls: system calls made since tgw_open(), other than by tgw_stats()
  * @lane_sends: messages written to a lane
  * @lane_receives: messages that the library took from a lane itself
+ * @direct_accesses: puts, gets and atomics that were done within their post
  * @module: the module's counts for this endpoint
  */
 struct tgw_stats {
@@ -95,21 +105,23 @@ struct tgw_stats {
 	uint64_t syscalls;
 	uint64_t lane_sends;
 	uint64_t lane_receives;
+	uint64_t direct_accesses;
 	struct tgw_counts module;
 };
 
 /**
  * struct tgw_completion - the outcome of an operation, or an event
  * @context: as given to the post; NULL in an event
- * @tag: the message's tag
+ * @tag: the message's tag; in @tag.low, a region's key or a handler's id
  * @data: its immediate data if @flags has TGW_DATA, else 0
  * @length: its full length
  * @received: receives: the bytes written; less than @length with -EMSGSIZE
  * @peer: the source or destination
  * @status: 0 or a negative errno
- * @op: TGW_OP_*, or TGW_EVENT_PEER_LOST
+ * @op: TGW_OP_*, TGW_EVENT_PEER_LOST or TGW_EVENT_PUT
  * @flags: TGW_DATA, TGW_UNTAGGED
- * @offset: only with TGW_OP_RECV_PART: where in the buffer the message is
+ * @offset: only with TGW_OP_RECV_PART: where in the buffer the message is; and
+ *	with TGW_EVENT_PUT: the offset that the put gave
  * @reserved: ignore
  */
 struct tgw_completion {
@@ -160,12 +172,18 @@ struct tgw_message {
 	uint64_t reserved[2];
 };
 
-/* Send: deliver @data with the message. */
+/* Send, put: deliver @data with it. */
 #define TGW_DATA (1U << 0)
 /* Send: complete only once a receive has matched the message. */
 #define TGW_SYNC (1U << 1)
 /* Send: complete only once the message has reached the receiving endpoint. */
 #define TGW_CONFIRM (1U << 2)
+/* Put, atomic: the request may complete as soon as the buffer is free. */
+#define TGW_EARLY (1U << 3)
+/* This and all later posts to the peer wait until the earlier ones are flushed. */
+#define TGW_FENCE (1U << 4)
+/* Hold it until the counter that tgw_set_trigger() named reaches its threshold. */
+#define TGW_TRIGGERED (1U << 5)
 /* More posts follow at once; the next one without it, or a poll, submits. */
 #define TGW_MORE (1U << 8)
 /* The untagged class, which tagged receives and probes never see. */
@@ -223,7 +241,8 @@ int tgw_post_send_packed(struct tgw_endpoint *ep, uint32_t peer,
 			 struct tgw_request *request, void *context);
 /*
  * An unsignalled send whose buffer is free on return. -EINVAL above inject_max
- * or with TGW_SYNC or TGW_CONFIRM; -EAGAIN while too many earlier ones are waiting.
+ * or with TGW_SYNC, TGW_CONFIRM or TGW_TRIGGERED; -EAGAIN while too many earlier
+ * injects are waiting.
  */
 TGW_INLINE int tgw_inject(struct tgw_endpoint *ep, uint32_t peer,
 			  struct tgw_tag tag, uint64_t data, const void *buffer,
@@ -250,8 +269,8 @@ int tgw_post_recv_multi(struct tgw_endpoint *ep, uint32_t peer,
 			size_t capacity, size_t min_free, unsigned int flags,
 			struct tgw_request *request, void *context);
 /*
- * 0: the receive completes with -ECANCELED. -EALREADY: too late, it completes
- * as usual. -EOPNOTSUPP: @request is not a receive.
+ * 0: the receive, or the triggered operation, completes with -ECANCELED.
+ * -EALREADY: too late, it completes as usual. -EOPNOTSUPP: @request is neither.
  */
 int tgw_cancel(struct tgw_endpoint *ep, struct tgw_request *request);
 
@@ -272,8 +291,9 @@ int tgw_post_claimedv(struct tgw_endpoint *ep, uint64_t claim,
 int tgw_discard(struct tgw_endpoint *ep, uint64_t claim);
 
 /*
- * Completes when every earlier send to @peer, or to all for TGW_PEER_ANY, has
- * finished and its message has reached the receiving endpoint.
+ * Completes when every earlier operation to @peer, or to all for TGW_PEER_ANY,
+ * has finished: messages have reached the receiving endpoint, puts and atomics
+ * are visible there, and gets here. It leaves out what a counter still holds.
  */
 int tgw_post_flush(struct tgw_endpoint *ep, uint32_t peer,
 		   struct tgw_request *request, void *context);
@@ -302,13 +322,16 @@ TGW_INLINE int tgw_test(struct tgw_endpoint *ep, struct tgw_request *request);
 /* The request's status, or -ETIMEDOUT, which no operation ends with. */
 TGW_INLINE int tgw_wait(struct tgw_endpoint *ep, struct tgw_request *request,
 			uint64_t deadline);
-/* 0 once tgw_poll() has something, -ETIMEDOUT, or -EINTR after tgw_wake(). */
+/*
+ * 0 once tgw_poll() has something or a callback has run, -ETIMEDOUT, or -EINTR
+ * after tgw_wake().
+ */
 int tgw_wait_any(struct tgw_endpoint *ep, uint64_t deadline);
 
 /*
  * For poll and epoll: call tgw_arm() before each sleep. It returns 0 if the
  * descriptor will become readable with the next completion, and -EAGAIN if
- * there is one to poll already.
+ * there is one to poll already, or a callback has run or is due.
  */
 int tgw_fd(const struct tgw_endpoint *ep);
 int tgw_arm(struct tgw_endpoint *ep);
@@ -338,6 +361,9 @@ TGW_INLINE int tgw_recv64(struct tgw_endpoint *ep, uint32_t peer, uint64_t tag,
 			  void *buffer, size_t capacity,
 			  struct tgw_completion *completion);
 
+#include <tagwire/access.h>
+#include <tagwire/active.h>
+#include <tagwire/counter.h>
 #include <tagwire/state.h>
 
 #include <tagwire/inline.h>

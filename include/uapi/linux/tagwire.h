@@ -49,6 +49,10 @@ struct tgw_address {
  * @lane_size: out: bytes to map for one lane
  * @lane_cells: out: size of a lane's ring, a power of two
  * @lane_max: out: longest message in a lane
+ * @counters_offset: out: where the array of struct tgw_counter starts
+ * @counters: out: its size
+ * @atomic_max: out: most bytes that one atomic acts on
+ * @active_max: out: longest active message
  *
  * Fails with EBUSY if the file is set up already, and with EMFILE if the user
  * has all the endpoints that the module allows.
@@ -72,6 +76,10 @@ struct tgw_setup {
 	__u32 lane_size;
 	__u32 lane_cells;
 	__u32 lane_max;
+	__u32 counters_offset;
+	__u32 counters;
+	__u32 atomic_max;
+	__u32 active_max;
 };
 
 /* The peer is on this host. */
@@ -162,7 +170,8 @@ struct tgw_probe {
  * struct tgw_cancel - argument of TGW_IOC_CANCEL
  * @size: sizeof(struct tgw_cancel)
  * @flags: zero
- * @cookie: of a receive; EALREADY if none with it still waits for a match
+ * @cookie: of a receive or a triggered operation; EALREADY if none with it still
+ *	waits for its match or its counter
  */
 struct tgw_cancel {
 	__u32 size;
@@ -195,6 +204,10 @@ struct tgw_lane_call {
  * @held_messages: unexpected messages held now
  * @held_bytes: their data
  * @waiting_sends: sends that wait for wire-up, credits or a page fault
+ * @sent_active: active messages sent, other than through a lane
+ * @accesses: puts, gets and atomics started, other than by TGW_IOC_DIRECT
+ * @served: those of peers that this endpoint's regions have served, likewise
+ * @triggered: operations that a counter has started
  */
 struct tgw_counts {
 	__u32 size;
@@ -206,6 +219,94 @@ struct tgw_counts {
 	__aligned_u64 held_messages;
 	__aligned_u64 held_bytes;
 	__aligned_u64 waiting_sends;
+	__aligned_u64 sent_active;
+	__aligned_u64 accesses;
+	__aligned_u64 served;
+	__aligned_u64 triggered;
+};
+
+/* Peers may get. */
+#define TGW_REGION_READ (1U << 0)
+/* Peers may put. An atomic needs this unless it only reads; a fetch needs READ. */
+#define TGW_REGION_WRITE (1U << 1)
+/* Peers give addresses, not offsets. */
+#define TGW_REGION_VIRTUAL (1U << 2)
+/* The caller has chosen the key. */
+#define TGW_REGION_KEY (1U << 3)
+
+/**
+ * struct tgw_region_call - argument of TGW_IOC_REGISTER and TGW_IOC_DEREGISTER
+ * @size: sizeof(struct tgw_region_call)
+ * @flags: TGW_REGION_*
+ * @key: in with TGW_REGION_KEY, else out
+ * @addr: the memory, which need not be mapped yet
+ * @length: its size
+ *
+ * REGISTER fails with EEXIST if the key is taken, EFAULT if the range is not in
+ * user space, and ENOSPC if the endpoint has all the regions it may. DEREGISTER
+ * takes only @key, and fails with ENOKEY. It fails the transfers that are under
+ * way, and waits until they have let go of the memory.
+ */
+struct tgw_region_call {
+	__u32 size;
+	__u32 flags;
+	__aligned_u64 key;
+	__aligned_u64 addr;
+	__aligned_u64 length;
+};
+
+/* What a counter can count. Sends and active messages that finish: */
+#define TGW_COUNT_SEND (1U << 0)
+/* Receives, and parts of them, once their bytes are in the buffer. */
+#define TGW_COUNT_RECV (1U << 1)
+/* Gets and fetching atomics, likewise. */
+#define TGW_COUNT_READ (1U << 2)
+/* Puts and other atomics, once the target's memory has changed. */
+#define TGW_COUNT_WRITE (1U << 3)
+/* The gets and TGW_ATOMIC_READs of peers. */
+#define TGW_COUNT_REMOTE_READ (1U << 4)
+/* Their puts and other atomics. */
+#define TGW_COUNT_REMOTE_WRITE (1U << 5)
+
+/* Sets @counter to a new one at zero. ENOSPC if there are too many. */
+#define TGW_COUNTER_OPEN 1
+/* Cancels what it holds. EBUSY while it counts for a region. */
+#define TGW_COUNTER_CLOSE 2
+#define TGW_COUNTER_ADD 3
+#define TGW_COUNTER_SET 4
+#define TGW_COUNTER_ADD_ERRORS 5
+#define TGW_COUNTER_SET_ERRORS 6
+/* It takes over the endpoint's @events. A @counter of 0 ends their counting. */
+#define TGW_COUNTER_BIND 7
+/* The same for the region whose key is @value, and remote @events only. */
+#define TGW_COUNTER_BIND_REGION 8
+
+/**
+ * struct tgw_counter_call - argument of TGW_IOC_COUNTER
+ * @size: sizeof(struct tgw_counter_call)
+ * @action: TGW_COUNTER_*
+ * @counter: its number; ENXIO if it is not open
+ * @events: to bind: TGW_COUNT_*; else zero
+ * @value: to add or set, or a key; else zero
+ */
+struct tgw_counter_call {
+	__u32 size;
+	__u32 action;
+	__u32 counter;
+	__u32 events;
+	__aligned_u64 value;
+};
+
+/**
+ * struct tgw_handlers - argument of TGW_IOC_HANDLERS
+ * @size: sizeof(struct tgw_handlers)
+ * @reserved: zero
+ * @mask: a bit for each handler; active messages for others are refused
+ */
+struct tgw_handlers {
+	__u32 size;
+	__u32 reserved;
+	__aligned_u64 mask;
 };
 
 #define TGW_IOC_TYPE 0xBA
@@ -222,10 +323,22 @@ struct tgw_counts {
 #define TGW_IOC_COUNTS _IO(TGW_IOC_TYPE, 0x08)
 /*
  * No argument. Short and buffered sends that were accepted still go out, unless
- * they await an answer or their pages take seconds to come. All else completes
- * with ESHUTDOWN. On return the module is done with the process's buffers.
+ * they await an answer, a fence or a counter, or their pages take seconds to
+ * come. All else completes with ESHUTDOWN. On return the module is done with the
+ * process's buffers and regions.
  */
 #define TGW_IOC_SHUTDOWN _IO(TGW_IOC_TYPE, 0x09)
+#define TGW_IOC_REGISTER _IO(TGW_IOC_TYPE, 0x0a)
+#define TGW_IOC_DEREGISTER _IO(TGW_IOC_TYPE, 0x0b)
+#define TGW_IOC_COUNTER _IO(TGW_IOC_TYPE, 0x0c)
+#define TGW_IOC_HANDLERS _IO(TGW_IOC_TYPE, 0x0d)
+/*
+ * No argument. With the submission ring empty, write a short put, get or atomic
+ * for a local peer at its tail, and leave the tail. On success it is done, has no
+ * completion, and what it read is where its payload goes. EAGAIN means that
+ * nothing has happened: submit it as usual.
+ */
+#define TGW_IOC_DIRECT _IO(TGW_IOC_TYPE, 0x0e)
 
 /* Offsets for mmap(). They name an object, which must be mapped whole. */
 #define TGW_MAP_RINGS 0

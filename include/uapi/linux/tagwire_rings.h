@@ -55,6 +55,15 @@
  *     that peer's lane alone until it has seen sq_head pass the entry and then
  *     settled equal issued. The kernel raises issued before sq_head, drains
  *     the lane before it matches the message, and raises settled afterwards.
+ *     Active messages, and any entry with a fence, count as such sends.
+ *
+ * (I) Active messages. The library takes one from a lane as in (E), naming no
+ *     slot, and only while no completion is in the ring or waits for it. The
+ *     kernel is BUSY whenever it adds an active message to either.
+ *
+ * (J) Counters. The kernel does an operation's work and then stores the count
+ *     with release. To sleep, the library writes wake_at, arms, and reads the
+ *     count again.
  */
 #ifndef _UAPI_LINUX_TAGWIRE_RINGS_H
 #define _UAPI_LINUX_TAGWIRE_RINGS_H
@@ -64,6 +73,7 @@
 #define TGW_CELL_SIZE 64
 #define TGW_SLOTS 64
 #define TGW_LANES 64
+#define TGW_HANDLERS 64
 
 /* Peers are numbered from 0 by each endpoint, and numbers are not reused. */
 #define TGW_PEER_ANY 0xffffffU
@@ -71,6 +81,9 @@
 /* Messages of different classes never match each other's receives. */
 #define TGW_CLASS_TAGGED 0
 #define TGW_CLASS_UNTAGGED 1
+/* These two meet no receives. The tag is a handler, or a region's key. */
+#define TGW_CLASS_ACTIVE 2
+#define TGW_CLASS_ACCESS 3
 
 /**
  * struct tgw_key - what matching compares, or a mask over it
@@ -93,7 +106,10 @@ struct tgw_key {
 #define TGW_OP_RECV 2
 /* Receive the message in @claim. A length of zero with DISCARD drops it. */
 #define TGW_OP_RECV_CLAIMED 3
-/* Finish all earlier sends to the key's peer, or to all for TGW_PEER_ANY. */
+/*
+ * Finish all that was sent, put or got earlier, to the key's peer or to all for
+ * TGW_PEER_ANY. With TGW_CLASS_ACTIVE, only the active messages to one peer.
+ */
 #define TGW_OP_FLUSH 4
 /*
  * Receive many messages, end to end. The payload is a struct tgw_multi. Each
@@ -101,16 +117,53 @@ struct tgw_key {
  */
 #define TGW_OP_RECV_MULTI 5
 #define TGW_OP_RECV_PART 6
-/* Only in completions, with no cookie: the key's peer is gone. */
-#define TGW_EVENT_PEER_LOST 0x80
+/* Like a send, in TGW_CLASS_ACTIVE. @data is the header. */
+#define TGW_OP_ACTIVE 7
+/* The next four are in TGW_CLASS_ACCESS, and act at @offset in a region. */
+#define TGW_OP_PUT 8
+#define TGW_OP_GET 9
+/*
+ * The high 32 bits of the tag are a TGW_ATOMIC_CODE(). The buffer holds the
+ * operands, and for TGW_ATOMIC_CSWAP as many values to compare after them.
+ */
+#define TGW_OP_ATOMIC 10
+/* Also writes the old values to @results. TGW_ATOMIC_READ has only a @length. */
+#define TGW_OP_FETCH 11
 
-/* Send: @data is valid. */
+/* Events have no submission. The key's peer is gone. */
+#define TGW_EVENT_PEER_LOST 0x80
+/* The key's peer has put @length bytes at @offset, with immediate data. */
+#define TGW_EVENT_PUT 0x81
+/* An active message. If @cookie is not 0, it is the claim for its bytes. */
+#define TGW_EVENT_ACTIVE 0x82
+
+/* What an atomic makes of the old value and the operand. */
+#define TGW_ATOMIC_ADD 0
+#define TGW_ATOMIC_AND 1
+#define TGW_ATOMIC_OR 2
+#define TGW_ATOMIC_XOR 3
+#define TGW_ATOMIC_MIN 4
+#define TGW_ATOMIC_MAX 5
+#define TGW_ATOMIC_SWAP 6
+/* The operand if the old value equals the one to compare. */
+#define TGW_ATOMIC_CSWAP 7
+/* Changes nothing. */
+#define TGW_ATOMIC_READ 8
+
+#define TGW_UINT32 0
+#define TGW_INT32 1
+#define TGW_UINT64 2
+#define TGW_INT64 3
+
+#define TGW_ATOMIC_CODE(operation, type) ((operation) | (type) << 8)
+
+/* Send, put: @data is valid. */
 #define TGW_SQE_DATA (1U << 0)
 /* Send: complete only once a receive has matched. */
 #define TGW_SQE_SYNC (1U << 1)
-/* Send: complete only on failure. */
+/* Complete only on failure. Not for receives or flushes. */
 #define TGW_SQE_QUIET (1U << 2)
-/* Send: the payload is the message; @addr is 0 and @length equals @extra. */
+/* The payload is what to send or put; @addr is 0 and @length equals @extra. */
 #define TGW_SQE_INLINE (1U << 3)
 /* The payload is an array of struct tgw_segment; @addr and @length are 0. */
 #define TGW_SQE_VECTOR (1U << 4)
@@ -118,6 +171,17 @@ struct tgw_key {
 #define TGW_SQE_DISCARD (1U << 5)
 /* Send: complete only once the message has been matched or held. */
 #define TGW_SQE_CONFIRM (1U << 6)
+/* This and all later ones to the peer wait as a flush would. Not for receives. */
+#define TGW_SQE_FENCE (1U << 7)
+/* The payload starts with a struct tgw_trigger. Excludes TGW_SQE_INLINE. */
+#define TGW_SQE_TRIGGERED (1U << 8)
+
+/* Hold a send, put, get or atomic until @counter has reached @threshold. */
+struct tgw_trigger {
+	__aligned_u64 threshold;
+	__u32 counter;
+	__u32 reserved;
+};
 
 struct tgw_segment {
 	__aligned_u64 addr;
@@ -138,8 +202,10 @@ struct tgw_multi {
  * @cookie: returned in the completion
  * @key: tag, class, and the destination or source
  * @mask: receive: the bits of @key that count
- * @data: send: immediate data. The rest of the union is zero.
- * @claim: claimed receive: from TGW_IOC_PROBE. The rest of the union is zero.
+ * @data: immediate data
+ * @claim: claimed receive: from TGW_IOC_PROBE or TGW_EVENT_ACTIVE
+ * @results: fetch: the address for the old values
+ * @offset: in a region, or an address if the region says so; otherwise zero
  * @addr: the buffer
  * @length: its size
  */
@@ -152,8 +218,14 @@ struct tgw_sqe {
 	struct tgw_key key;
 	union {
 		struct tgw_key mask;
-		__aligned_u64 data;
-		__aligned_u64 claim;
+		struct {
+			union {
+				__aligned_u64 data;
+				__aligned_u64 claim;
+				__aligned_u64 results;
+			};
+			__aligned_u64 offset;
+		};
 	};
 	__aligned_u64 addr;
 	__aligned_u64 length;
@@ -176,7 +248,8 @@ struct tgw_sqe {
  * @data: immediate data
  * @length: the message's length
  * @received: how much of it the buffer got, @extra included
- * @offset: where it starts in the buffer; zero unless it is a TGW_OP_RECV_PART
+ * @offset: where a TGW_OP_RECV_PART starts in the buffer, or an access in its
+ *	region; otherwise zero
  */
 struct tgw_cqe {
 	__u8 opcode;
@@ -213,11 +286,25 @@ struct tgw_slot {
 	__aligned_u64 order;
 };
 
+/**
+ * struct tgw_counter - a counter; number 0 is never used
+ * @value: kernel: operations that have succeeded
+ * @errors: kernel: those that have failed
+ * @wake_at: library: unless 0, an error or a @value of this or more ends a wait
+ * @reserved: ignore
+ */
+struct tgw_counter {
+	__aligned_u64 value;
+	__aligned_u64 errors;
+	__aligned_u64 wake_at;
+	__aligned_u64 reserved;
+};
+
 /* The kernel is matching. */
 #define TGW_COMMIT_BUSY ((__u64)1 << 0)
 /* The kernel has been busy since the library last cleared this. */
 #define TGW_COMMIT_CHANGED ((__u64)1 << 1)
-/* Somebody waits for a wake-up, which only the kernel can give. */
+/* Somebody waits for a wake-up, or counts receives: only the kernel can do so. */
 #define TGW_COMMIT_ARMED ((__u64)1 << 2)
 /* The library has taken the slot in bits 8 to 15. */
 #define TGW_COMMIT_SLOT_VALID ((__u64)1 << 3)
@@ -297,6 +384,7 @@ struct tgw_control {
  * @issued: kernel: the pair's sends through the ring that have not failed
  * @settled: kernel: those that were matched or held
  * @matched: kernel: the pair's messages that it has given to a receive
+ * @handlers: kernel: a bit for each handler that may be sent to through the lane
  * @kernel_reserved: ignore
  *
  * Both processes can write all of it, which can harm only the messages from
@@ -311,7 +399,8 @@ struct tgw_lane {
 	__u32 issued;
 	__u32 settled;
 	__u32 matched;
-	__aligned_u64 kernel_reserved[13];
+	__aligned_u64 handlers;
+	__aligned_u64 kernel_reserved[12];
 };
 
 /**

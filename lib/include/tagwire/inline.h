@@ -16,6 +16,8 @@
 	__atomic_store_n(&(shared), value, __ATOMIC_RELEASE)
 #define tgw_fence() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 
+/* What a send through a lane can have. */
+#define TGW_LANE_FLAGS (TGW_DATA | TGW_CONFIRM | TGW_MORE | TGW_UNTAGGED)
 /* The payload that shares a cell with its lane entry. */
 #define TGW_CELL_PAYLOAD (TGW_CELL_SIZE - sizeof(struct tgw_lane_entry))
 
@@ -34,6 +36,13 @@ TGW_INLINE struct tgw_tag tgw_tag64(uint64_t tag)
 TGW_INLINE struct tgw_tag tgw_mask64(uint64_t mask)
 {
 	return tgw_tag96(UINT32_MAX, mask);
+}
+
+TGW_INLINE struct tgw_place tgw_at(uint32_t peer, uint64_t key, uint64_t offset)
+{
+	struct tgw_place place = { key, offset, peer };
+
+	return place;
 }
 
 TGW_PRIVATE void tgw_list_append(struct tgw_list *list, struct tgw_list *link)
@@ -148,19 +157,17 @@ TGW_PRIVATE uint64_t tgw_lane_cells(size_t length)
 }
 
 /* Returns whether the message has gone into the peer's lane. */
-TGW_PRIVATE int tgw_lane_send(struct tgw_endpoint *ep, uint32_t peer,
-			      struct tgw_tag tag, uint64_t data,
-			      const void *buffer, size_t length,
-			      unsigned int flags)
+TGW_PRIVATE int tgw_lane_write(struct tgw_endpoint *ep, uint32_t peer,
+			       struct tgw_key key, uint64_t data,
+			       const void *buffer, size_t length,
+			       unsigned int flags)
 {
 	struct tgw_lane_entry *entry, *after;
 	struct tgw_outlet *outlet;
 	struct tgw_lane *lane;
 	uint64_t tail, next;
 
-	if (tgw_unlikely(flags & ~(TGW_DATA | TGW_CONFIRM | TGW_MORE |
-				   TGW_UNTAGGED) ||
-			 peer >= ep->outlet_count || length > ep->lane_max ||
+	if (tgw_unlikely(peer >= ep->outlet_count || length > ep->lane_max ||
 			 (length && !buffer)))
 		return 0;
 	outlet = &ep->outlets[peer];
@@ -178,7 +185,7 @@ TGW_PRIVATE int tgw_lane_send(struct tgw_endpoint *ep, uint32_t peer,
 	tgw_copy(entry + 1, buffer, length);
 	entry->length = (uint16_t)length;
 	entry->flags = flags & TGW_DATA;
-	entry->key = tgw_make_key(0, tag, flags);
+	entry->key = key;
 	entry->data = data;
 	tgw_release(entry->stamp, (uint32_t)(tail + 1));
 	outlet->tail = next;
@@ -192,6 +199,16 @@ TGW_PRIVATE int tgw_lane_send(struct tgw_endpoint *ep, uint32_t peer,
 	if (tgw_unlikely(ep->attention) && !(flags & TGW_MORE))
 		tgw_slow_sync(ep);
 	return 1;
+}
+
+TGW_PRIVATE int tgw_lane_send(struct tgw_endpoint *ep, uint32_t peer,
+			      struct tgw_tag tag, uint64_t data,
+			      const void *buffer, size_t length,
+			      unsigned int flags)
+{
+	return !tgw_unlikely(flags & ~TGW_LANE_FLAGS) &&
+	       tgw_lane_write(ep, peer, tgw_make_key(0, tag, flags), data,
+			      buffer, length, flags);
 }
 
 /* A message in a lane has been delivered. */
@@ -209,6 +226,7 @@ TGW_PRIVATE void tgw_lane_sent(struct tgw_endpoint *ep, uint32_t peer,
 	completion->received = 0;
 	completion->status = 0;
 	completion->op = TGW_OP_SEND;
+	request->slot = 0;
 	request->owns = 0;
 	tgw_make_ready(ep, request);
 }
@@ -335,6 +353,28 @@ TGW_PRIVATE struct tgw_request *tgw_live_match(struct tgw_endpoint *ep,
 	return NULL;
 }
 
+/* (E): returns 0 if the kernel has been there since we last looked. */
+TGW_PRIVATE int tgw_swap_commit(struct tgw_endpoint *ep, uint64_t word)
+{
+	__u64 seen = ep->commit;
+
+	if (tgw_unlikely(!__atomic_compare_exchange_n(&ep->control->commit,
+						      &seen, word, 0,
+						      __ATOMIC_SEQ_CST,
+						      __ATOMIC_RELAXED)))
+		return 0;
+	ep->commit = word;
+	return 1;
+}
+
+TGW_PRIVATE void tgw_inlet_advance(struct tgw_endpoint *ep,
+				   struct tgw_inlet *inlet, uint64_t next)
+{
+	inlet->position = next;
+	tgw_release(inlet->lane->head, next);
+	ep->lane_receives++;
+}
+
 /*
  * (E): gives @request the lane's first message, of which @copy and @bytes are a
  * private copy. Returns 0 if the kernel has been there since we last looked.
@@ -348,15 +388,12 @@ TGW_PRIVATE int tgw_commit(struct tgw_endpoint *ep, struct tgw_inlet *inlet,
 	uint64_t bit = (uint64_t)1 << request->slot;
 	struct tgw_control *control = ep->control;
 	size_t received = copy->length;
-	__u64 seen = ep->commit, word;
+	uint64_t word;
 
 	word = inlet->commit | next << TGW_COMMIT_POSITION_SHIFT |
 	       (uint64_t)request->slot << TGW_COMMIT_SLOT_SHIFT;
-	if (tgw_unlikely(!__atomic_compare_exchange_n(&control->commit, &seen,
-						      word, 0, __ATOMIC_SEQ_CST,
-						      __ATOMIC_RELAXED)))
+	if (!tgw_swap_commit(ep, word))
 		return 0;
-	ep->commit = word;
 
 	completion->status = 0;
 	if (tgw_unlikely(received > request->capacity)) {
@@ -367,9 +404,7 @@ TGW_PRIVATE int tgw_commit(struct tgw_endpoint *ep, struct tgw_inlet *inlet,
 	ep->free_slots |= bit;
 	ep->slots_posted ^= bit;
 	tgw_release(control->slots_posted, ep->slots_posted);
-	inlet->position = next;
-	tgw_release(inlet->lane->head, next);
-	ep->lane_receives++;
+	tgw_inlet_advance(ep, inlet, next);
 
 	tgw_describe(completion, tgw_inlet_key(inlet, copy),
 		     copy->flags & TGW_DATA, copy->data);
@@ -406,22 +441,12 @@ TGW_PRIVATE int tgw_inlet_drain(struct tgw_endpoint *ep,
 	return 0;
 }
 
-/* Moves whatever has finished to the ready list. */
-TGW_PRIVATE void tgw_progress(struct tgw_endpoint *ep)
+TGW_PRIVATE void tgw_poll_inlets(struct tgw_endpoint *ep)
 {
-	const struct tgw_control *control = ep->control;
+	uint32_t left, next = ep->next_inlet;
 	const struct tgw_lane_entry *entry;
 	struct tgw_inlet *inlet;
-	uint32_t left, next;
 
-	if (tgw_unlikely((tgw_read(control->commit) ^ ep->commit) |
-			 (tgw_read(control->cq_tail) ^ ep->cq_head) |
-			 tgw_read(control->state) | ep->attention))
-		tgw_slow_sync(ep);
-	if (tgw_list_empty(&ep->live) && !ep->ring_receives)
-		return;
-
-	next = ep->next_inlet;
 	for (left = ep->inlet_count; left; left--) {
 		if (next >= ep->inlet_count)
 			next = 0;
@@ -433,6 +458,21 @@ TGW_PRIVATE void tgw_progress(struct tgw_endpoint *ep)
 		if (tgw_inlet_drain(ep, inlet, entry))
 			return;
 	}
+}
+
+/* Moves whatever has finished to the ready list. */
+TGW_PRIVATE void tgw_progress(struct tgw_endpoint *ep)
+{
+	const struct tgw_control *control = ep->control;
+
+	if (tgw_unlikely((tgw_read(control->commit) ^ ep->commit) |
+			 (tgw_read(control->cq_tail) ^ ep->cq_head) |
+			 tgw_read(control->state) | ep->attention))
+		tgw_slow_sync(ep);
+	if (tgw_unlikely(ep->callbacks))
+		tgw_slow_poll(ep);
+	else if (!tgw_list_empty(&ep->live) || ep->ring_receives)
+		tgw_poll_inlets(ep);
 }
 
 TGW_PRIVATE int tgw_report(struct tgw_request *request)

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A triggered operation is on its peer's list of them, and also in its counter's
+ * tree or, once that has released it, on the list of those that are due.
+ */
+#include "order.h"
+#include "pair.h"
+#include "trigger.h"
+
+/* Triggers can set each other off. After this many, a worker carries on. */
+#define STREAK_MAX 256
+
+static struct tgw_op *op_of(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct tgw_op, send.trigger.node);
+}
+
+static struct tgw_op *first_held(const struct tgw_counter_state *counter)
+{
+	return op_of(rb_first_cached(&counter->triggers));
+}
+
+static bool comes_before(struct rb_node *a, const struct rb_node *b)
+{
+	return op_of(a)->send.trigger.threshold <
+	       op_of(b)->send.trigger.threshold;
+}
+
+static void leave_counter(struct tgw_op *op)
+{
+	rb_erase_cached(&op->send.trigger.node,
+			&op->send.trigger.counter->triggers);
+	op->send.trigger.counter = NULL;
+}
+
+static struct tgw_op *take(struct tgw_op *op)
+{
+	if (op->send.trigger.counter)
+		leave_counter(op);
+	list_del_init(&op->member);
+	list_del_init(&op->node);
+	return op;
+}
+
+void tgw_triggers_release(struct tgw_counter_state *counter)
+{
+	struct tgw_counters *counters = &counter->core->counters;
+	struct tgw_op *op;
+
+	while ((op = first_held(counter)) &&
+	       op->send.trigger.threshold <= counter->value) {
+		leave_counter(op);
+		list_add_tail(&op->member, &counters->due);
+		tgw_chore_add(counter->core, &counters->chore);
+		cond_resched();
+	}
+}
+
+void tgw_triggers_start(struct tgw_chore *chore)
+{
+	struct tgw_core *core =
+		container_of(chore, struct tgw_core, counters.chore);
+	struct tgw_counters *counters = &core->counters;
+
+	while (!list_empty(&counters->due)) {
+		if (++counters->streak > STREAK_MAX) {
+			counters->streak = 0;
+			tgw_chore_put_off(core, chore);
+			return;
+		}
+		core->counts.triggered++;
+		tgw_order_post(take(list_first_entry(&counters->due,
+						     struct tgw_op, member)));
+	}
+}
+
+int tgw_trigger_post(struct tgw_op *op, const struct tgw_trigger *trigger)
+{
+	struct tgw_counter_state *counter;
+	struct tgw_peer *peer = op->peer;
+	int err;
+
+	counter = tgw_counter_find(&op->core->counters, trigger->counter);
+	if (!counter)
+		return -ENXIO;
+	err = peer->send_error ?: tgw_pair_watch(peer);
+	if (err)
+		return err;
+
+	op->send.trigger.counter = counter;
+	op->send.trigger.threshold = trigger->threshold;
+	rb_add_cached(&op->send.trigger.node, &counter->triggers, comes_before);
+	list_add_tail(&op->node, &peer->triggered);
+	tgw_triggers_release(counter);
+	/* One that is due already keeps its place among the later posts. */
+	if (!op->send.trigger.counter)
+		tgw_triggers_start(&op->core->counters.chore);
+	return 0;
+}
+
+bool tgw_trigger_cancel(struct tgw_core *core, u64 cookie)
+{
+	struct tgw_counter_state *counter;
+	unsigned long number;
+	struct tgw_op *op;
+
+	xa_for_each(&core->counters.table, number, counter) {
+		for (op = first_held(counter); op;
+		     op = op_of(rb_next(&op->send.trigger.node))) {
+			if (op->result.cookie == cookie) {
+				tgw_op_end(take(op), -ECANCELED);
+				return true;
+			}
+			cond_resched();
+		}
+	}
+	return false;
+}
+
+void tgw_triggers_cancel_all(struct tgw_counter_state *counter)
+{
+	struct tgw_op *op;
+
+	while ((op = first_held(counter))) {
+		tgw_op_end(take(op), -ECANCELED);
+		cond_resched();
+	}
+}
+
+void tgw_triggers_purge(struct tgw_peer *peer, int err)
+{
+	struct tgw_op *op, *next;
+
+	list_for_each_entry_safe(op, next, &peer->triggered, node) {
+		tgw_op_end(take(op), err);
+		cond_resched();
+	}
+}
