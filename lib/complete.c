@@ -184,6 +184,8 @@ void tgw_slow_sync(struct tgw_endpoint *fast)
 	/* (D): what the kernel completed meanwhile comes before our matches. */
 	if (tgw_read(control->commit) != fast->commit && tgw_inlets_sync(ep))
 		tgw_reap(ep);
+	if (fast->callbacks)
+		tgw_handlers_pace(ep);
 }
 
 int tgw_peek(struct tgw_endpoint *ep, struct tgw_completion *completions,

@@ -11,6 +11,8 @@
 
 /* The kernel would need a thread to fault in what malloc() has just mapped. */
 #define PREFAULT_MAX 65536
+/* With this many bytes runnable, the kernel makes the senders wait. */
+#define BACKLOG_MAX (1U << 20)
 
 enum arrival_state {
 	ARRIVAL_PARTIAL,
@@ -48,6 +50,11 @@ static struct arrival *arrival_alloc(struct endpoint *ep,
 	return arrival;
 }
 
+static size_t cost_of(const struct arrival *arrival)
+{
+	return sizeof(*arrival) + arrival->message.length;
+}
+
 static void release_in_order(struct endpoint *ep, struct peer *peer)
 {
 	struct arrival *arrival;
@@ -55,10 +62,12 @@ static void release_in_order(struct endpoint *ep, struct peer *peer)
 	while ((arrival = peer->first_arrival) &&
 	       arrival->state != ARRIVAL_PARTIAL) {
 		peer->first_arrival = arrival->next;
-		if (arrival->state == ARRIVAL_WHOLE)
-			tgw_list_append(&ep->handlers.runnable, &arrival->link);
-		else
+		if (arrival->state == ARRIVAL_LOST) {
 			tgw_owned_free(arrival);
+			continue;
+		}
+		tgw_list_append(&ep->handlers.runnable, &arrival->link);
+		ep->handlers.backlog += cost_of(arrival);
 	}
 	ep->fast.callbacks = true;
 }
@@ -220,8 +229,32 @@ static void run_arrivals(struct endpoint *ep)
 
 	while (turn-- && (arrival = first_of(&ep->handlers.runnable))) {
 		tgw_list_remove(&arrival->link);
+		ep->handlers.backlog -= cost_of(arrival);
 		run(ep, arrival->message, arrival);
 	}
+}
+
+static int tell_kernel(struct endpoint *ep, uint64_t mask, bool paused)
+{
+	struct tgw_handlers call = { sizeof(call),
+				     paused ? TGW_HANDLERS_PAUSED : 0, mask };
+	int err = tgw_call(ep, TGW_IOC_HANDLERS, &call);
+
+	if (!err) {
+		ep->handlers.mask = mask;
+		ep->handlers.paused = paused;
+	}
+	return err;
+}
+
+void tgw_handlers_pace(struct endpoint *ep)
+{
+	const struct handlers *handlers = &ep->handlers;
+	bool behind = handlers->backlog >
+		      (handlers->paused ? BACKLOG_MAX / 2 : BACKLOG_MAX);
+
+	if (behind != handlers->paused && !ep->fast.error)
+		tell_kernel(ep, handlers->mask, behind);
 }
 
 bool tgw_callbacks_due(const struct endpoint *ep)
@@ -239,12 +272,13 @@ void tgw_slow_poll(struct tgw_endpoint *fast)
 	if (tgw_wants_lanes(ep))
 		tgw_poll_inlets(fast);
 	fetch_all(ep);
-	if (ep->in_callback)
-		return;
-	run_arrivals(ep);
-	tgw_pending_run(ep);
+	if (!ep->in_callback) {
+		run_arrivals(ep);
+		tgw_pending_run(ep);
+	}
+	tgw_handlers_pace(ep);
 	fast->callbacks = ep->handlers.mask || ep->pending.count ||
-			  tgw_callbacks_due(ep);
+			  ep->in_callback || tgw_callbacks_due(ep);
 }
 
 int tgw_set_handler(struct tgw_endpoint *fast, uint32_t id,
@@ -252,7 +286,7 @@ int tgw_set_handler(struct tgw_endpoint *fast, uint32_t id,
 {
 	struct endpoint *ep = endpoint_of(fast);
 	struct handlers *handlers = &ep->handlers;
-	struct tgw_handlers call = { .size = sizeof(call) };
+	uint64_t mask;
 	int err;
 
 	if (id >= TGW_HANDLERS)
@@ -261,13 +295,11 @@ int tgw_set_handler(struct tgw_endpoint *fast, uint32_t id,
 		handlers->bounce = tgw_owned_alloc(ep, ep->setup.lane_max);
 	if (!handlers->bounce)
 		return -ENOMEM;
-	call.mask = handlers->mask & ~((uint64_t)1 << id);
-	if (handler)
-		call.mask |= (uint64_t)1 << id;
-	err = tgw_call(ep, TGW_IOC_HANDLERS, &call);
+	mask = (uint64_t)1 << id;
+	mask = handler ? handlers->mask | mask : handlers->mask & ~mask;
+	err = tell_kernel(ep, mask, handlers->paused);
 	if (err)
 		return err;
-	handlers->mask = call.mask;
 	handlers->table[id] = (struct handler){ handler, arg };
 	fast->callbacks = true;
 	return 0;

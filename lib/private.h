@@ -89,6 +89,8 @@ struct handlers {
 	uint64_t mask;
 	struct tgw_list unfetched; /* arrivals whose bytes the kernel holds */
 	struct tgw_list runnable;
+	size_t backlog; /* their bytes */
+	bool paused;
 	void *bounce; /* holds a lane's message while its handler runs */
 	const struct tgw_active *message; /* of the one that is running */
 	struct arrival *copy; /* of that, if there is one */
@@ -271,6 +273,8 @@ bool tgw_handlers_take_lane(struct endpoint *ep, struct tgw_inlet *inlet,
 			    const struct tgw_lane_entry *head,
 			    const void *bytes);
 void tgw_handlers_fetched(struct endpoint *ep, const struct tgw_cqe *cqe);
+/* Pauses the senders while the handlers are far behind. */
+void tgw_handlers_pace(struct endpoint *ep);
 /* Whether a poll has work that no completion will announce. */
 bool tgw_callbacks_due(const struct endpoint *ep);
 
@@ -297,6 +301,7 @@ struct waiter {
 	uint64_t started;
 	uint64_t yielded;
 	uint32_t helped;
+	uint32_t callbacks_run; /* when it armed */
 	bool armed;
 	bool expired;
 };

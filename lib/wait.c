@@ -128,10 +128,14 @@ int tgw_await_change(struct endpoint *ep, struct waiter *waiter, uint32_t flags)
 
 	if (err || (!waiter->armed && spin(ep, waiter)))
 		return err;
-	if (tgw_callbacks_due(ep)) {
+	if (ep->fast.callbacks) {
 		waiter->expired = tgw_deadline(0) >= waiter->deadline;
-		return 0;
+		if (waiter->expired || tgw_callbacks_due(ep))
+			return 0;
 	}
+	/* A callback may have armed in its own way. */
+	waiter->armed &= waiter->callbacks_run == ep->callbacks_run;
+	waiter->callbacks_run = ep->callbacks_run;
 	/* What happened before the arming wakes nobody: look in between. */
 	waiter->armed = !waiter->armed;
 	return sleep_in_kernel(ep, waiter,

@@ -251,6 +251,8 @@ static void publish_state(struct tgw_endpoint *ep)
 		state |= TGW_STATE_CONGESTED;
 	if (ep->core.recent_link && !ep->doorbell.polled)
 		state |= TGW_STATE_REMOTE;
+	if (ep->state & ~state & TGW_STATE_CONGESTED)
+		ep->news = true;
 	/* Atomic, because TGW_STATE_HELP changes without the lock. */
 	if (state != ep->state)
 		atomic_xor(state ^ ep->state, shared);

@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 
 #include "endpoint.h"
+#include "proto/active.h"
 #include "proto/recv.h"
 #include "proto/region.h"
 #include "proto/route.h"
@@ -231,11 +232,14 @@ static int do_counter(struct tgw_endpoint *ep, union argument *arg)
 
 static int do_handlers(struct tgw_endpoint *ep, union argument *arg)
 {
-	if (arg->handlers.reserved)
+	if (arg->handlers.flags & ~TGW_HANDLERS_PAUSED)
 		return -EINVAL;
 	if (ep->error)
 		return ep->error;
-	tgw_lanes_set_handlers(ep, arg->handlers.mask);
+	/* What is in the lanes was sent to the old ones. */
+	tgw_lanes_drain(ep);
+	tgw_active_set_handlers(&ep->core, arg->handlers.mask,
+				arg->handlers.flags);
 	return 0;
 }
 

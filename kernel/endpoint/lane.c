@@ -116,17 +116,6 @@ void tgw_endpoint_update_lanes(struct tgw_peer *peer)
 			  peer->settled + peer->settled_active);
 }
 
-void tgw_lanes_set_handlers(struct tgw_endpoint *ep, u64 handlers)
-{
-	unsigned int index;
-
-	/* What is in the lanes was sent to the old ones. */
-	tgw_lanes_drain(ep);
-	ep->core.handlers = handlers;
-	for_each_set_bit(index, &ep->lanes.used, TGW_LANES)
-		tgw_endpoint_update_lanes(ep->lanes.incoming[index]->sender);
-}
-
 /* (E): the library may be ahead of us, and shows that in two places. */
 static void catch_up(struct tgw_lane_state *lane)
 {

@@ -42,7 +42,6 @@ void tgw_lanes_committed(struct tgw_endpoint *ep, unsigned int index,
 void tgw_lanes_drain(struct tgw_endpoint *ep);
 /* Follows a change to @ep->kernel_only. */
 void tgw_lanes_update_wake(struct tgw_endpoint *ep);
-void tgw_lanes_set_handlers(struct tgw_endpoint *ep, u64 handlers);
 
 /* These need no lock. */
 int tgw_lane_open(struct tgw_endpoint *ep, u32 number);

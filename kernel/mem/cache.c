@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/mm.h>
+#include <linux/sched.h>
 #include <linux/slab.h>
 
 #include "cache.h"
@@ -88,6 +89,9 @@ unsigned long tgw_cache_ticket(struct tgw_cache *cache)
 void tgw_cache_add(struct tgw_cache *cache, unsigned long ticket,
 		   unsigned long addr, bool write, struct page *page)
 {
+	/* A pin ignores a pointer's tag, and no notifier would ever name it. */
+	if (addr >= TASK_SIZE)
+		return;
 	spin_lock(&cache->lock);
 	if (cache->entries && !cache->changing && ticket == cache->changes)
 		*entry_of(cache, addr) = (struct tgw_cache_entry){

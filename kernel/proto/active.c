@@ -6,6 +6,29 @@
 /* Enough for the lanes-full that a sender can write before it sees the limit. */
 #define OVERDRAFT_MAX (4 * TGW_SERVICE_ALLOWANCE)
 
+void tgw_active_set_handlers(struct tgw_core *core, u64 handlers, bool paused)
+{
+	struct tgw_peer *peer;
+	unsigned long number;
+
+	core->handlers = handlers;
+	core->handlers_paused = paused;
+	xa_for_each(&core->peers, number, peer) {
+		tgw_endpoint_update_lanes(peer);
+		if (peer->streams)
+			tgw_service_retry(tgw_stream_of(peer,
+							TGW_CLASS_ACTIVE));
+		cond_resched();
+	}
+}
+
+static bool must_wait(struct tgw_peer *peer)
+{
+	return peer->core->handlers_paused ||
+	       (peer->streams &&
+		tgw_service_is_full(tgw_stream_of(peer, TGW_CLASS_ACTIVE)));
+}
+
 static void report(struct tgw_message *message)
 {
 	struct tgw_core *core = message->peer->core;
@@ -46,7 +69,7 @@ int tgw_active_serve(struct tgw_request *request)
 
 	if (!(peer->core->handlers & BIT_ULL(request->key)))
 		return -EBADRQC;
-	if (tgw_service_is_full(request->stream))
+	if (must_wait(peer))
 		return -EAGAIN;
 	report(&message);
 	return 0;
@@ -68,8 +91,5 @@ int tgw_active_arrive(struct tgw_message *message)
 
 u64 tgw_active_lane_handlers(struct tgw_peer *peer)
 {
-	if (peer->streams &&
-	    tgw_service_is_full(tgw_stream_of(peer, TGW_CLASS_ACTIVE)))
-		return 0;
-	return peer->core->handlers;
+	return must_wait(peer) ? 0 : peer->core->handlers;
 }

@@ -10,6 +10,7 @@
 
 #define TGW_ACTIVE_BYTES_MAX SZ_16M
 
+void tgw_active_set_handlers(struct tgw_core *core, u64 handlers, bool paused);
 /* Returns 0, -EBADRQC, or -EAGAIN until the process has taken earlier ones. */
 int tgw_active_serve(struct tgw_request *request);
 /* For one from a lane, on the caller's stack. Returns 0 or -EPROTO. */

@@ -22,7 +22,7 @@ static inline void tgw_chore_init(struct tgw_chore *chore,
 	chore->run = run;
 }
 
-/* These do nothing if @chore is waiting already, or the core has closed. */
+/* A chore runs once, however often it was added, and not once the core is closed. */
 void tgw_chore_add(struct tgw_core *core, struct tgw_chore *chore);
 /* For a worker only, so that this thread can get back to its own work. */
 void tgw_chore_put_off(struct tgw_core *core, struct tgw_chore *chore);

@@ -29,6 +29,7 @@
 #include <linux/xarray.h>
 
 #include "batch.h"
+#include "chore.h"
 #include "counter.h"
 #include "credit.h"
 #include "link/link.h"
@@ -78,6 +79,7 @@ struct tgw_core {
 	struct tgw_budget budget;
 	size_t event_bytes; /* that the streams have us hold for the process */
 	u64 handlers; /* a bit for each */
+	bool handlers_paused;
 	struct list_head regions;
 	struct rhashtable regions_by_key;
 	u32 region_count;

@@ -10,8 +10,6 @@ static_assert(BIT(TGW_COUNT_KINDS - 1) == TGW_COUNT_REMOTE_WRITE);
 void tgw_counters_init(struct tgw_counters *counters)
 {
 	xa_init_flags(&counters->table, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
-	INIT_LIST_HEAD(&counters->due);
-	tgw_chore_init(&counters->chore, tgw_triggers_start);
 }
 
 void tgw_counters_destroy(struct tgw_counters *counters)
@@ -53,8 +51,9 @@ void tgw_counter_set(struct tgw_counter_state *counter, u64 value, u64 errors)
 {
 	counter->value = value;
 	counter->errors = errors;
-	tgw_endpoint_show_counter(counter);
+	/* First, so that a post by whoever has seen the value comes after them. */
 	tgw_triggers_release(counter);
+	tgw_endpoint_show_counter(counter);
 }
 
 void tgw_counters_note(struct tgw_counters *counters, u32 event, int err)

@@ -9,11 +9,11 @@
 #include <linux/tagwire.h>
 #include <linux/xarray.h>
 
-#include "chore.h"
-
 #define TGW_COUNTERS 256
 #define TGW_COUNT_KINDS 6
 #define TGW_COUNT_REMOTE (TGW_COUNT_REMOTE_READ | TGW_COUNT_REMOTE_WRITE)
+
+struct tgw_core;
 
 struct tgw_counter_state {
 	struct tgw_core *core;
@@ -28,9 +28,6 @@ struct tgw_counters {
 	struct xarray table;
 	struct tgw_counter_state *bound[TGW_COUNT_KINDS]; /* by bit number */
 	u32 events; /* those that are bound; read without the lock too */
-	struct list_head due; /* triggered operations that may start */
-	struct tgw_chore chore; /* starts them */
-	unsigned int streak; /* starts since it was last put off */
 };
 
 void tgw_counters_init(struct tgw_counters *counters);

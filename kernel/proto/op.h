@@ -21,7 +21,7 @@ enum tgw_request_phase {
  * @core: its endpoint
  * @peer: the other side, once that is known
  * @node: on one of @peer's lists; once complete, perhaps on the overflow list
- * @member: of its stream, of @region, or of the triggers that are due
+ * @member: of its stream, or of @region
  * @result: the completion so far
  * @flags: TGW_SQE_*
  * @slot: the bit of the slot that it came from, if any
@@ -72,7 +72,7 @@ struct tgw_op {
 			u64 results; /* the address for a fetch's */
 			struct {
 				struct tgw_counter_state *counter;
-				struct rb_node node; /* in that, if any */
+				struct rb_node node; /* in that */
 				u64 threshold;
 			} trigger;
 		} send;

@@ -76,21 +76,37 @@ void tgw_order_init(struct tgw_peer *peer)
 	tgw_chore_init(&peer->gate, advance);
 }
 
+static void join_queue(struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+
+	list_add_tail(&op->node, &peer->fenced);
+	op->core->waiting_injects += tgw_op_is_inject(op);
+	if (list_is_singular(&peer->fenced))
+		set_closed(peer, true);
+}
+
 void tgw_order_post(struct tgw_op *op)
 {
 	struct tgw_peer *peer = op->peer;
-	bool open = list_empty(&peer->fenced);
 
-	if (open && !(op->flags & TGW_SQE_FENCE && tgw_flush_has_work(peer))) {
-		op->start(op);
-		return;
-	}
-	list_add_tail(&op->node, &peer->fenced);
-	op->core->waiting_injects += tgw_op_is_inject(op);
-	if (open) {
-		set_closed(peer, true);
+	if (!list_empty(&peer->fenced)) {
+		join_queue(op);
+	} else if (op->flags & TGW_SQE_FENCE && tgw_flush_has_work(peer)) {
+		join_queue(op);
 		advance(&peer->gate);
+	} else {
+		op->start(op);
 	}
+}
+
+void tgw_order_post_soon(struct tgw_op *op, bool by_worker)
+{
+	join_queue(op);
+	if (by_worker)
+		tgw_chore_put_off(op->core, &op->peer->gate);
+	else
+		tgw_chore_add(op->core, &op->peer->gate);
 }
 
 void tgw_order_purge(struct tgw_peer *peer, int err)

@@ -33,7 +33,7 @@ struct tgw_peer {
 	struct tgw_link *link;
 
 	struct list_head triggered; /* operations that wait for a counter */
-	struct list_head fenced; /* those that wait for a fence */
+	struct list_head fenced; /* those that wait at the gate */
 	bool fencing; /* the first one's flush is under way */
 	struct tgw_chore gate; /* starts them */
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A triggered operation is on its peer's list of them, and also in its counter's
- * tree or, once that has released it, on the list of those that are due.
+ * A triggered operation is on its peer's list of them, and in its counter's tree.
  */
 #include "order.h"
 #include "pair.h"
@@ -26,51 +25,24 @@ static bool comes_before(struct rb_node *a, const struct rb_node *b)
 	       op_of(b)->send.trigger.threshold;
 }
 
-static void leave_counter(struct tgw_op *op)
+static struct tgw_op *take(struct tgw_op *op)
 {
 	rb_erase_cached(&op->send.trigger.node,
 			&op->send.trigger.counter->triggers);
-	op->send.trigger.counter = NULL;
-}
-
-static struct tgw_op *take(struct tgw_op *op)
-{
-	if (op->send.trigger.counter)
-		leave_counter(op);
-	list_del_init(&op->member);
 	list_del_init(&op->node);
 	return op;
 }
 
 void tgw_triggers_release(struct tgw_counter_state *counter)
 {
-	struct tgw_counters *counters = &counter->core->counters;
+	struct tgw_counts *counts = &counter->core->counts;
 	struct tgw_op *op;
 
 	while ((op = first_held(counter)) &&
 	       op->send.trigger.threshold <= counter->value) {
-		leave_counter(op);
-		list_add_tail(&op->member, &counters->due);
-		tgw_chore_add(counter->core, &counters->chore);
+		tgw_order_post_soon(take(op),
+				    !(++counts->triggered % STREAK_MAX));
 		cond_resched();
-	}
-}
-
-void tgw_triggers_start(struct tgw_chore *chore)
-{
-	struct tgw_core *core =
-		container_of(chore, struct tgw_core, counters.chore);
-	struct tgw_counters *counters = &core->counters;
-
-	while (!list_empty(&counters->due)) {
-		if (++counters->streak > STREAK_MAX) {
-			counters->streak = 0;
-			tgw_chore_put_off(core, chore);
-			return;
-		}
-		core->counts.triggered++;
-		tgw_order_post(take(list_first_entry(&counters->due,
-						     struct tgw_op, member)));
 	}
 }
 
@@ -86,15 +58,16 @@ int tgw_trigger_post(struct tgw_op *op, const struct tgw_trigger *trigger)
 	err = peer->send_error ?: tgw_pair_watch(peer);
 	if (err)
 		return err;
+	if (trigger->threshold <= counter->value) {
+		op->core->counts.triggered++;
+		tgw_order_post(op);
+		return 0;
+	}
 
 	op->send.trigger.counter = counter;
 	op->send.trigger.threshold = trigger->threshold;
 	rb_add_cached(&op->send.trigger.node, &counter->triggers, comes_before);
 	list_add_tail(&op->node, &peer->triggered);
-	tgw_triggers_release(counter);
-	/* One that is due already keeps its place among the later posts. */
-	if (!op->send.trigger.counter)
-		tgw_triggers_start(&op->core->counters.chore);
 	return 0;
 }
 

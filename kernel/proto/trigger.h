@@ -13,8 +13,6 @@ int tgw_trigger_post(struct tgw_op *op, const struct tgw_trigger *trigger);
 
 /* Follows a change to @counter's value. */
 void tgw_triggers_release(struct tgw_counter_state *counter);
-/* The chore of a core's counters. */
-void tgw_triggers_start(struct tgw_chore *chore);
 
 /* Returns whether a counter held an operation with @cookie. */
 bool tgw_trigger_cancel(struct tgw_core *core, u64 cookie);

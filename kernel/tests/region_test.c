@@ -159,6 +159,9 @@ static void the_cache_keeps_nothing_that_may_be_stale(struct kunit *test)
 	KUNIT_EXPECT_FALSE(test, has(&cache, low, true));
 	KUNIT_EXPECT_FALSE(test, has(&cache, 2 * low, false));
 
+	add(&cache, low | BIT(57), true);
+	KUNIT_EXPECT_FALSE(test, has(&cache, low | BIT(57), false));
+
 	ticket = tgw_cache_ticket(&cache);
 	tgw_cache_begin_change(&cache, low, high);
 	add(&cache, low, false);

@@ -11,8 +11,8 @@
  * independent. tgw_fd(), tgw_wake() and poll(2) on the descriptor are safe at
  * any time. After fork() the child may only tgw_close() an inherited endpoint.
  *
- * The library itself copies short messages (see struct tgw_limits), so a wild
- * pointer to one, other than NULL, faults as in memcpy(). Else it is -EFAULT.
+ * The library itself copies short messages, puts and gets (see struct tgw_limits),
+ * so a wild pointer to one, other than NULL, faults as in memcpy(). Else -EFAULT.
  */
 #ifndef TAGWIRE_H
 #define TAGWIRE_H

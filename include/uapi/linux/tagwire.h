@@ -297,15 +297,18 @@ struct tgw_counter_call {
 	__aligned_u64 value;
 };
 
+/* The process is behind with its handlers: make the senders wait. */
+#define TGW_HANDLERS_PAUSED (1U << 0)
+
 /**
  * struct tgw_handlers - argument of TGW_IOC_HANDLERS
  * @size: sizeof(struct tgw_handlers)
- * @reserved: zero
+ * @flags: TGW_HANDLERS_*
  * @mask: a bit for each handler; active messages for others are refused
  */
 struct tgw_handlers {
 	__u32 size;
-	__u32 reserved;
+	__u32 flags;
 	__aligned_u64 mask;
 };
 

@@ -4,7 +4,8 @@
  *
  * Handlers and pending callbacks run inside the calls that poll, test, probe or
  * wait, one at a time, and never inside a post. They may make any call on the
- * endpoint except tgw_close(); no other callback runs until they return.
+ * endpoint except tgw_close(); no other callback runs until they return. A
+ * tgw_poll() there can report what the enclosing call is waiting for.
  */
 #include <tagwire.h>
 
