@@ -5,12 +5,28 @@
  * this needs the domain's lock.
  */
 #include "op.h"
+#include "staging.h"
 
 void cq_append(struct cq *cq, struct op *op)
 {
 	TAILQ_INSERT_TAIL(&cq->backlog, op, link);
-	if (cq->armed)
-		cq_wake(cq);
+	wake_if_armed(&cq->waker);
+}
+
+/* The flags of an entry for an event, or for a failure that had no request. */
+static uint64_t flags_of(const struct tgw_completion *done)
+{
+	switch (done->op) {
+	case TGW_EVENT_PUT:
+		return FI_RMA | FI_REMOTE_WRITE;
+	case TGW_OP_PUT:
+		return FI_RMA | FI_WRITE;
+	case TGW_OP_ATOMIC:
+		return FI_ATOMIC | FI_WRITE;
+	default:
+		return FI_SEND |
+		       (done->flags & TGW_UNTAGGED ? FI_MSG : FI_TAGGED);
+	}
 }
 
 /* An entry for what has no operation to itself. Returns NULL without memory. */
@@ -23,18 +39,15 @@ static struct op *stand_in(struct endpoint *ep,
 	if (!ep->domain->free_ops && !domain_grow(ep->domain))
 		return NULL;
 	op = op_take(ep->domain);
-	if (whole) {
+	if (done->op == TGW_OP_RECV_PART) {
 		op->cq = whole->cq;
 		op->entry.op_context = whole->entry.op_context;
 		op->entry.flags = whole->entry.flags & ~FI_MULTI_RECV;
 		op->entry.buf = (char *)whole->entry.buf + done->offset;
 	} else {
-		/* An inject has failed. */
-		op->cq = NULL;
+		op->cq = done->op == TGW_EVENT_PUT ? ep->rx.cq : NULL;
 		op->entry.op_context = NULL;
-		op->entry.flags = FI_SEND;
-		op->entry.flags |= done->flags & TGW_UNTAGGED ? FI_MSG :
-								FI_TAGGED;
+		op->entry.flags = flags_of(done);
 	}
 	return op;
 }
@@ -46,15 +59,15 @@ static void describe(struct endpoint *ep, struct op *op,
 
 	if (done->op != TGW_OP_RECV_PART)
 		entry->buf = NULL;
-	entry->len = done->received;
+	entry->len = done->op == TGW_EVENT_PUT ? done->length : done->received;
 	entry->data = done->data;
-	entry->tag = done->tag.low;
+	entry->tag = entry->flags & (FI_RMA | FI_ATOMIC) ? 0 : done->tag.low;
 	entry->olen =
 		done->status == -EMSGSIZE ? done->length - done->received : 0;
 	entry->err = -fabric_error(done->status);
 	entry->prov_errno = -done->status;
 	op->source = FI_ADDR_NOTAVAIL;
-	if (entry->flags & FI_RECV) {
+	if (entry->flags & (FI_RECV | FI_REMOTE_WRITE)) {
 		entry->flags |= data_flag(done->flags);
 		op->source = source_of(ep, done->peer);
 	}
@@ -101,20 +114,31 @@ static void log_loss(const struct tgw_completion *event)
 	       tgw_strerror(event->status));
 }
 
+/* Lets go of what @op has needed only while it was unfinished. */
+static void retire(struct endpoint *ep, struct op *op, int status)
+{
+	if (op->entry.flags & FI_RECV)
+		TAILQ_REMOVE(&ep->receives, op, link);
+	if (op->entry.flags & FI_TRIGGER)
+		trigger_finish(ep, op);
+	if (op->entry.flags & FI_ATOMIC && op->staging)
+		staging_finish(op->staging, !status);
+}
+
 bool endpoint_file(struct endpoint *ep, const struct tgw_completion *done)
 {
 	struct op *op = done->context;
 
 	if (done->op == TGW_EVENT_PEER_LOST) {
 		log_loss(done);
-	} else if (!op || done->op == TGW_OP_RECV_PART) {
+	} else if (!op || done != &op->request.completion) {
+		/* The late failure of an early write names an op that has gone. */
 		op = stand_in(ep, done);
 		if (!op)
 			return false;
 		report(ep, op, done);
 	} else {
-		if (op->entry.flags & FI_RECV)
-			TAILQ_REMOVE(&ep->receives, op, link);
+		retire(ep, op, done->status);
 		report(ep, op, done);
 	}
 	tgw_consume(ep->native);
@@ -145,7 +169,7 @@ bool cq_collect(struct cq *cq)
 /* A program that asks for no completions may never read its queue. */
 bool endpoint_refill(struct endpoint *ep)
 {
-	if (ep->tx.selective || ep->rx.selective)
+	if (!success_cq(&ep->tx, 0) || !success_cq(&ep->rx, 0))
 		endpoint_drain(ep);
 	return ep->domain->free_ops || domain_grow(ep->domain);
 }

@@ -122,8 +122,8 @@ static __always_inline ssize_t read_entries(struct cq *cq, void *buffer,
 					    size_t count, fi_addr_t *sources,
 					    enum fi_cq_format format)
 {
-	bool yield = false;
 	ssize_t result;
+	bool yield;
 
 	domain_lock(cq->domain);
 	if (unlikely(!cq->only || !TAILQ_EMPTY(&cq->backlog)))
@@ -132,12 +132,7 @@ static __always_inline ssize_t read_entries(struct cq *cq, void *buffer,
 		result = read_direct(cq, buffer, count, sources, format);
 
 	/* An error is no sign of work: it may be a peek that keeps missing. */
-	if (result > 0) {
-		cq->idler.reads_left = cq->idler.period;
-	} else if (unlikely(!--cq->idler.reads_left)) {
-		idler_restart(&cq->idler);
-		yield = true;
-	}
+	yield = idler_note(&cq->idler, result > 0);
 	domain_unlock(cq->domain);
 	if (unlikely(yield))
 		sched_yield();
@@ -211,7 +206,9 @@ void cq_relist(struct cq *cq)
 
 static int cq_control(struct fid *fid, int command, void *argument)
 {
-	return wait_control(object_of(fid, cq)->wait_fd, command, argument);
+	struct cq *cq = object_of(fid, cq);
+
+	return wait_control(cq->waker.wait_fd, command, argument);
 }
 
 static int cq_close(struct fid *fid)
@@ -224,7 +221,7 @@ static int cq_close(struct fid *fid)
 	while (!TAILQ_EMPTY(&cq->backlog))
 		drop_entry(cq, TAILQ_FIRST(&cq->backlog));
 	domain_unlock(cq->domain);
-	cq_wait_close(cq);
+	waker_close(&cq->waker);
 	release(&cq->domain->users);
 	free(cq);
 	return 0;
@@ -257,7 +254,8 @@ int cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
 	cq = calloc(1, sizeof(*cq));
 	if (!cq)
 		return -FI_ENOMEM;
-	err = cq_wait_open(cq, attr->wait_obj);
+	cq->waker = CLOSED_WAKER;
+	err = attr->wait_obj == FI_WAIT_NONE ? 0 : waker_open(&cq->waker);
 	if (err) {
 		free(cq);
 		return err;

@@ -4,6 +4,7 @@
  */
 #include <stdlib.h>
 
+#include "counter.h"
 #include "op.h"
 
 #define OPS_PER_BLOCK 64
@@ -61,11 +62,11 @@ static struct fi_ops_domain domain_ops = {
 	.cq_open = cq_open,
 	.endpoint = endpoint_open,
 	.scalable_ep = UNSUPPORTED,
-	.cntr_open = UNSUPPORTED,
+	.cntr_open = counter_open,
 	.poll_open = UNSUPPORTED,
 	.stx_ctx = UNSUPPORTED,
 	.srx_ctx = UNSUPPORTED,
-	.query_atomic = UNSUPPORTED,
+	.query_atomic = atomic_query,
 	.query_collective = UNSUPPORTED,
 	.endpoint2 = UNSUPPORTED,
 };
@@ -74,9 +75,10 @@ int domain_open(struct fid_fabric *fabric, struct fi_info *info,
 		struct fid_domain **result, void *context)
 {
 	const struct fi_domain_attr *attr;
+	struct tgw_limits limits;
 	struct domain *domain;
 
-	if (!info_fits(info) || !info->domain_attr)
+	if (!info_fits(info) || !info->domain_attr || !get_limits(&limits))
 		return -FI_EINVAL;
 	attr = info->domain_attr;
 	domain = calloc(1, sizeof(*domain));
@@ -89,6 +91,10 @@ int domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	domain->threaded = attr->threading != FI_THREAD_DOMAIN;
 	pthread_mutex_init(&domain->lock, NULL);
 	domain->av_type = attr->av_type ?: FI_AV_TABLE;
+	domain->atomic_max = limits.atomic_max;
+	domain->virtual_addresses = attr->mr_mode &
+				    (FI_MR_BASIC | FI_MR_VIRT_ADDR);
+	domain->provider_keys = attr->mr_mode & (FI_MR_BASIC | FI_MR_PROV_KEY);
 	if (attr->auth_key_size)
 		tgw_job_key(attr->auth_key, attr->auth_key_size,
 			    domain->job_key);

@@ -5,21 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "counter.h"
 #include "op.h"
 
 #define DEFAULT_MIN_MULTI_RECV 64
-
-int endpoint_refusal(const struct endpoint *ep)
-{
-	return ep->enabled ? -FI_ENOCQ : -FI_EOPBADSTATE;
-}
-
-static void settle(struct direction *direction, bool enabled)
-{
-	direction->ready = enabled && direction->cq;
-	direction->default_cq = success_cq(direction, direction->op_flags);
-	direction->default_flags = native_level(direction->op_flags);
-}
 
 /* Stores the endpoint's queues, each once, and returns how many it has. */
 static size_t list_queues(const struct endpoint *ep, struct cq *queues[2])
@@ -43,14 +32,28 @@ static void set_enabled(struct endpoint *ep, bool enabled)
 		LIST_INSERT_HEAD(&ep->domain->enabled, ep, link);
 	else
 		LIST_REMOVE(ep, link);
-	settle(&ep->tx, enabled);
-	settle(&ep->rx, enabled);
+	endpoint_settle(ep);
 	for (i = list_queues(ep, queues); i--;) {
 		cq_relist(queues[i]);
 		/* Whoever sleeps there has not armed this endpoint. */
-		if (enabled && queues[i]->armed)
-			cq_wake(queues[i]);
+		if (enabled)
+			wake_if_armed(&queues[i]->waker);
 	}
+}
+
+static int attach(struct endpoint *ep)
+{
+	int err = av_introduce(ep) ?: binding_prepare(&ep->binding, ep);
+
+	if (!err)
+		err = binding_apply(&ep->binding, ep, NULL);
+	if (!err)
+		err = regions_attach(ep);
+	if (err) {
+		regions_detach(ep);
+		counters_detach(ep);
+	}
+	return err;
 }
 
 static int enable(struct endpoint *ep)
@@ -61,9 +64,11 @@ static int enable(struct endpoint *ep)
 		return 0;
 	if (!ep->av)
 		return -FI_ENOAV;
-	if (!ep->tx.cq && !ep->rx.cq)
+	/* One that is only a target of accesses has nothing to report. */
+	if (ep->caps & LOCAL_EVENTS && !ep->tx.cq && !ep->rx.cq &&
+	    !ep->binding.events)
 		return -FI_ENOCQ;
-	err = av_introduce(ep);
+	err = attach(ep);
 	if (!err)
 		set_enabled(ep, true);
 	return err;
@@ -89,7 +94,7 @@ static int bind_cq(struct endpoint *ep, struct cq *cq, uint64_t flags)
 	    (flags & FI_RECV && ep->rx.cq))
 		return -FI_EINVAL;
 	if (!reports_to(ep, cq)) {
-		err = cq_watch(cq, ep);
+		err = waker_watch(&cq->waker, ep);
 		if (err)
 			return err;
 		hold(&cq->users);
@@ -98,6 +103,19 @@ static int bind_cq(struct endpoint *ep, struct cq *cq, uint64_t flags)
 		bind_direction(&ep->tx, cq, flags);
 	if (flags & FI_RECV)
 		bind_direction(&ep->rx, cq, flags);
+	return 0;
+}
+
+static int bind_counter(struct endpoint *ep, struct counter *counter,
+			uint64_t flags)
+{
+	if (flags & ~(LOCAL_EVENTS | REMOTE_EVENTS))
+		return -FI_EBADFLAGS;
+	if (counter->domain != ep->domain)
+		return -FI_EDOMAIN;
+	if (flags & ep->binding.events)
+		return -FI_EINVAL;
+	binding_add(&ep->binding, counter, flags);
 	return 0;
 }
 
@@ -121,6 +139,8 @@ static int endpoint_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	switch (other->fclass) {
 	case FI_CLASS_CQ:
 		return bind_cq(ep, object_of(other, cq), flags);
+	case FI_CLASS_CNTR:
+		return bind_counter(ep, object_of(other, counter), flags);
 	case FI_CLASS_AV:
 		return bind_av(ep, object_of(other, av));
 	case FI_CLASS_EQ:
@@ -131,44 +151,50 @@ static int endpoint_bind(struct fid *fid, struct fid *other, uint64_t flags)
 	}
 }
 
-/* *@flags names one direction, and for FI_SETOPSFLAG its new defaults. */
-static int control_op_flags(struct endpoint *ep, int command, uint64_t *flags)
-{
-	uint64_t which = *flags & (FI_TRANSMIT | FI_RECV);
-	struct direction *direction = which == FI_RECV ? &ep->rx : &ep->tx;
-	uint64_t allowed = which == FI_RECV ? RX_OP_FLAGS : TX_OP_FLAGS;
-
-	if (which != FI_TRANSMIT && which != FI_RECV)
-		return -FI_EINVAL;
-	if (command == FI_GETOPSFLAG) {
-		*flags = direction->op_flags;
-		return 0;
-	}
-	if (*flags & ~(which | allowed))
-		return -FI_EBADFLAGS;
-	direction->op_flags = *flags & allowed;
-	settle(direction, ep->enabled);
-	return 0;
-}
-
 static int endpoint_control(struct fid *fid, int command, void *argument)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
-	int err = -FI_ENOSYS;
+	int err;
 
+	if (command != FI_ENABLE)
+		return handle_control(fid, command, argument);
 	domain_lock(ep->domain);
-	if (command == FI_ENABLE)
-		err = enable(ep);
-	else if (command == FI_GETOPSFLAG || command == FI_SETOPSFLAG)
-		err = control_op_flags(ep, command, argument);
+	err = enable(ep);
 	domain_unlock(ep->domain);
 	return err;
+}
+
+static int cancel_oldest(struct endpoint *ep, const struct op_list *ops,
+			 void *context)
+{
+	int err = -EALREADY;
+	struct op *op;
+
+	for (op = TAILQ_FIRST(ops); op && err == -EALREADY;
+	     op = TAILQ_NEXT(op, link))
+		if (op->entry.op_context == context)
+			err = tgw_cancel(ep->native, &op->request);
+	return err;
+}
+
+/* Finding nothing that can be cancelled is no error. */
+static ssize_t endpoint_cancel(struct fid *fid, void *context)
+{
+	struct endpoint *ep = endpoint_of(fid);
+	int err;
+
+	domain_lock(ep->domain);
+	err = cancel_oldest(ep, &ep->receives, context);
+	if (err == -EALREADY)
+		err = cancel_oldest(ep, &ep->triggered, context);
+	domain_unlock(ep->domain);
+	return err == -EALREADY ? 0 : err;
 }
 
 static int endpoint_getopt(struct fid *fid, int level, int name, void *value,
 			   size_t *size)
 {
-	struct endpoint *ep = object_of(fid, endpoint);
+	struct endpoint *ep = endpoint_of(fid);
 	size_t room = *size;
 
 	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
@@ -183,7 +209,7 @@ static int endpoint_getopt(struct fid *fid, int level, int name, void *value,
 static int endpoint_setopt(struct fid *fid, int level, int name,
 			   const void *value, size_t size)
 {
-	struct endpoint *ep = object_of(fid, endpoint);
+	struct endpoint *ep = endpoint_of(fid);
 
 	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
 		return -FI_ENOPROTOOPT;
@@ -195,7 +221,7 @@ static int endpoint_setopt(struct fid *fid, int level, int name,
 
 static int endpoint_getname(struct fid *fid, void *name, size_t *size)
 {
-	struct endpoint *ep = object_of(fid, endpoint);
+	struct endpoint *ep = endpoint_of(fid);
 	struct tgw_address address;
 	int err;
 
@@ -215,9 +241,12 @@ static int endpoint_close(struct fid *fid)
 	bool ours;
 	size_t i;
 
+	if (in_use(&ep->aliases))
+		return -FI_EBUSY;
 	domain_lock(ep->domain);
-	/* A forked child shares the epoll sets, and lacks the rings. */
-	ours = !tgw_shutdown(ep->native);
+	/* First, because what the shutdown drops is not to count as errors. */
+	counters_detach(ep);
+	ours = !is_inherited(ep) && !tgw_shutdown(ep->native);
 	if (ep->enabled)
 		set_enabled(ep, false);
 	if (ours)
@@ -226,9 +255,10 @@ static int endpoint_close(struct fid *fid)
 
 	for (i = list_queues(ep, queues); i--;) {
 		if (ours)
-			cq_unwatch(queues[i], ep);
+			waker_unwatch(&queues[i]->waker, ep);
 		release(&queues[i]->users);
 	}
+	binding_release(&ep->binding);
 	if (ep->av)
 		release(&ep->av->users);
 	release(&ep->domain->users);
@@ -244,7 +274,7 @@ static struct fi_ops endpoint_fid_ops =
 
 static struct fi_ops_ep endpoint_ops = {
 	.size = sizeof(endpoint_ops),
-	.cancel = recv_cancel,
+	.cancel = endpoint_cancel,
 	.getopt = endpoint_getopt,
 	.setopt = endpoint_setopt,
 	.tx_ctx = UNSUPPORTED,
@@ -330,19 +360,24 @@ int endpoint_open(struct fid_domain *domain, struct fi_info *info,
 		free(ep);
 		return err;
 	}
-	ep->fid = (struct fid_ep){
+	ep->handle.fid = (struct fid_ep){
 		.fid = { FI_CLASS_EP, context, &endpoint_fid_ops },
 		.ops = &endpoint_ops,
 		.cm = &cm_ops,
 		.msg = &msg_ops,
+		.rma = &rma_ops,
 		.tagged = &tagged_ops,
+		.atomic = &atomic_ops,
 	};
-	ep->caps = info->caps;
-	ep->tx.op_flags = info->tx_attr ? info->tx_attr->op_flags : 0;
-	ep->rx.op_flags = info->rx_attr ? info->rx_attr->op_flags : 0;
+	ep->handle.ep = ep;
+	ep->handle.tx_flags = info->tx_attr ? info->tx_attr->op_flags : 0;
+	ep->handle.rx_flags = info->rx_attr ? info->rx_attr->op_flags : 0;
+	ep->caps = implied_caps(info->caps);
+	ep->owner = getpid();
 	ep->min_multi_recv = DEFAULT_MIN_MULTI_RECV;
 	TAILQ_INIT(&ep->receives);
+	TAILQ_INIT(&ep->triggered);
 	hold(&ep->domain->users);
-	*result = &ep->fid;
+	*result = &ep->handle.fid;
 	return 0;
 }

@@ -10,14 +10,27 @@
 /* Older programs have a shorter error entry, and other registration modes. */
 #define OLDEST_API FI_VERSION(1, 5)
 
-#define KINDS (FI_MSG | FI_TAGGED)
-#define DIRECTIONS (FI_SEND | FI_RECV)
+#define MESSAGES (FI_MSG | FI_TAGGED)
+#define MESSAGE_EVENTS (FI_SEND | FI_RECV)
+#define ACCESSES (FI_RMA | FI_ATOMIC)
+#define ACCESS_EVENTS (FI_READ | FI_WRITE | REMOTE_EVENTS)
 #define DOMAIN_CAPS (FI_LOCAL_COMM | FI_REMOTE_COMM)
-#define TX_CAPS (KINDS | FI_SEND)
-#define RX_CAPS (KINDS | FI_RECV | FI_DIRECTED_RECV | FI_SOURCE | FI_MULTI_RECV)
+#define TX_CAPS                                                          \
+	(MESSAGES | ACCESSES | FI_SEND | FI_READ | FI_WRITE | FI_FENCE | \
+	 FI_TRIGGER)
+#define RX_CAPS                                                             \
+	(MESSAGES | ACCESSES | FI_RECV | REMOTE_EVENTS | FI_DIRECTED_RECV | \
+	 FI_SOURCE | FI_MULTI_RECV | FI_RMA_EVENT)
 #define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
 /* Not a capability, but programs ask for it as one. */
 #define HINTED_CAPS (ALL_CAPS | FI_REMOTE_CQ_DATA)
+
+/* Messages among themselves, and likewise accesses of up to buffered_max. */
+#define ORDERS                                                       \
+	(FI_ORDER_SAS | FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | \
+	 FI_ORDER_WAW | FI_ORDER_RMA_RAR | FI_ORDER_RMA_RAW |        \
+	 FI_ORDER_RMA_WAR | FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_RAR | \
+	 FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW)
 
 /* Nothing enforces these, so they are only what a program sizes itself by. */
 #define USUAL_QUEUE_SIZE 1024
@@ -48,7 +61,7 @@ static bool is_our_name(const char *name)
 }
 
 /* Opening an endpoint shows that the module is usable. Once is enough. */
-static bool get_limits(struct tgw_limits *limits)
+bool get_limits(struct tgw_limits *limits)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	static struct tgw_limits known = { .size = sizeof(known) };
@@ -74,11 +87,11 @@ static bool tx_fits(const struct fi_tx_attr *tx,
 {
 	return require(within(tx->caps, HINTED_CAPS)) &&
 	       require(within(tx->op_flags, TX_OP_FLAGS)) &&
-	       require(within(tx->msg_order, FI_ORDER_SAS)) &&
+	       require(within(tx->msg_order, ORDERS)) &&
 	       require(tx->comp_order == FI_ORDER_NONE) &&
 	       require(tx->inject_size <= limits->inject_max) &&
 	       require(tx->iov_limit <= limits->iov_max) &&
-	       require(!tx->rma_iov_limit);
+	       require(tx->rma_iov_limit <= 1);
 }
 
 static bool rx_fits(const struct fi_rx_attr *rx,
@@ -86,24 +99,27 @@ static bool rx_fits(const struct fi_rx_attr *rx,
 {
 	return require(within(rx->caps, HINTED_CAPS)) &&
 	       require(within(rx->op_flags, RX_OP_FLAGS)) &&
-	       require(within(rx->msg_order, FI_ORDER_SAS)) &&
+	       require(within(rx->msg_order, ORDERS)) &&
 	       require(rx->comp_order == FI_ORDER_NONE) &&
 	       require(rx->iov_limit <= limits->iov_max);
 }
 
-static bool ep_fits(const struct fi_ep_attr *ep)
+static bool ep_fits(const struct fi_ep_attr *ep,
+		    const struct tgw_limits *limits)
 {
 	return require(ep->type == FI_EP_UNSPEC || ep->type == FI_EP_RDM) &&
 	       require(!ep->protocol || ep->protocol == PROTOCOL) &&
 	       require(ep->protocol_version <= PROTOCOL_VERSION) &&
 	       require(ep->max_msg_size <= MESSAGE_MAX) &&
-	       require(!ep->max_order_raw_size && !ep->max_order_war_size &&
-		       !ep->max_order_waw_size) &&
+	       require(ep->max_order_raw_size <= limits->buffered_max) &&
+	       require(ep->max_order_war_size <= limits->buffered_max) &&
+	       require(ep->max_order_waw_size <= limits->buffered_max) &&
 	       require(ep->tx_ctx_cnt <= 1 && ep->rx_ctx_cnt <= 1) &&
 	       require(ep->auth_key || !ep->auth_key_size);
 }
 
-static bool domain_fits(const struct fi_domain_attr *domain)
+static bool domain_fits(const struct fi_domain_attr *domain,
+			const struct tgw_limits *limits)
 {
 	return require(is_our_name(domain->name)) &&
 	       require(within(domain->caps, DOMAIN_CAPS)) &&
@@ -113,7 +129,8 @@ static bool domain_fits(const struct fi_domain_attr *domain)
 	       require(domain->max_ep_tx_ctx <= 1) &&
 	       require(domain->max_ep_rx_ctx <= 1) &&
 	       require(!domain->max_ep_stx_ctx && !domain->max_ep_srx_ctx) &&
-	       require(!domain->cntr_cnt) &&
+	       require(domain->cntr_cnt <= limits->counters_max) &&
+	       require(domain->mr_iov_limit <= 1) &&
 	       require(domain->auth_key || !domain->auth_key_size);
 }
 
@@ -126,8 +143,8 @@ static bool hints_fit(const struct fi_info *info,
 		       info->dest_addrlen == TGW_ADDRESS_SIZE) &&
 	       (!info->tx_attr || tx_fits(info->tx_attr, limits)) &&
 	       (!info->rx_attr || rx_fits(info->rx_attr, limits)) &&
-	       (!info->ep_attr || ep_fits(info->ep_attr)) &&
-	       (!info->domain_attr || domain_fits(info->domain_attr)) &&
+	       (!info->ep_attr || ep_fits(info->ep_attr, limits)) &&
+	       (!info->domain_attr || domain_fits(info->domain_attr, limits)) &&
 	       (!info->fabric_attr ||
 		require(is_our_name(info->fabric_attr->name)));
 }
@@ -140,16 +157,19 @@ bool info_fits(const struct fi_info *info)
 }
 
 /* FI_DIRECTED_RECV changes what a receive means, so it has to be asked for. */
-static uint64_t choose_caps(uint64_t asked)
+uint64_t implied_caps(uint64_t asked)
 {
 	uint64_t caps = asked | DOMAIN_CAPS;
 
-	if (!asked)
-		return ALL_CAPS;
-	if (!(asked & KINDS))
-		caps |= KINDS;
-	if (!(asked & DIRECTIONS))
-		caps |= DIRECTIONS;
+	if (!(asked & (MESSAGES | ACCESSES))) {
+		caps |= MESSAGES;
+		if (asked & (ACCESS_EVENTS | FI_RMA_EVENT))
+			caps |= ACCESSES;
+	}
+	if (caps & MESSAGES && !(asked & MESSAGE_EVENTS))
+		caps |= MESSAGE_EVENTS;
+	if (caps & ACCESSES && !(asked & ACCESS_EVENTS))
+		caps |= ACCESS_EVENTS;
 	return caps;
 }
 
@@ -166,10 +186,11 @@ static void offer_tx(struct fi_tx_attr *tx, const struct fi_tx_attr *asked,
 	tx->op_flags = asked->op_flags;
 	if (!(tx->op_flags & COMPLETION_LEVELS))
 		tx->op_flags |= FI_INJECT_COMPLETE;
-	tx->msg_order = FI_ORDER_SAS;
+	tx->msg_order = ORDERS;
 	tx->inject_size = limits->inject_max;
 	tx->size = at_least(asked->size, USUAL_QUEUE_SIZE);
 	tx->iov_limit = limits->iov_max;
+	tx->rma_iov_limit = 1;
 }
 
 static void offer_rx(struct fi_rx_attr *rx, const struct fi_rx_attr *asked,
@@ -177,7 +198,7 @@ static void offer_rx(struct fi_rx_attr *rx, const struct fi_rx_attr *asked,
 {
 	rx->caps = caps & RX_CAPS;
 	rx->op_flags = asked->op_flags;
-	rx->msg_order = FI_ORDER_SAS;
+	rx->msg_order = ORDERS;
 	rx->size = at_least(asked->size, USUAL_QUEUE_SIZE);
 	rx->iov_limit = limits->iov_max;
 }
@@ -199,12 +220,16 @@ static bool copy_bytes(void *member, size_t *member_size, const void *bytes,
 	return true;
 }
 
-static bool offer_ep(struct fi_ep_attr *ep, const struct fi_ep_attr *asked)
+static bool offer_ep(struct fi_ep_attr *ep, const struct fi_ep_attr *asked,
+		     const struct tgw_limits *limits)
 {
 	ep->type = FI_EP_RDM;
 	ep->protocol = PROTOCOL;
 	ep->protocol_version = PROTOCOL_VERSION;
 	ep->max_msg_size = MESSAGE_MAX;
+	ep->max_order_raw_size = limits->buffered_max;
+	ep->max_order_war_size = limits->buffered_max;
+	ep->max_order_waw_size = limits->buffered_max;
 	ep->mem_tag_format = asked->mem_tag_format ?: ANY_TAG_FORMAT;
 	ep->tx_ctx_cnt = 1;
 	ep->rx_ctx_cnt = 1;
@@ -227,10 +252,11 @@ static bool offer_domain(struct fi_domain_attr *domain,
 	if (asked->mr_mode == FI_MR_BASIC || asked->mr_mode == FI_MR_SCALABLE)
 		domain->mr_mode = asked->mr_mode;
 	domain->mr_key_size = sizeof(uint64_t);
-	domain->mr_iov_limit = limits->iov_max;
+	domain->mr_iov_limit = 1;
 	domain->mr_cnt = at_least(asked->mr_cnt, USUAL_MR_COUNT);
 	domain->cq_data_size = sizeof(uint64_t);
 	domain->cq_cnt = at_least(asked->cq_cnt, USUAL_OBJECT_COUNT);
+	domain->cntr_cnt = limits->counters_max;
 	domain->ep_cnt = at_least(asked->ep_cnt, USUAL_OBJECT_COUNT);
 	domain->tx_ctx_cnt = domain->ep_cnt;
 	domain->rx_ctx_cnt = domain->ep_cnt;
@@ -254,7 +280,7 @@ static const struct {
 static bool offer(struct fi_info *info, const struct fi_info *hints,
 		  const void *destination, const struct tgw_limits *limits)
 {
-	info->caps = choose_caps(hints->caps);
+	info->caps = hints->caps ? implied_caps(hints->caps) : ALL_CAPS;
 	offer_tx(info->tx_attr, hints->tx_attr ?: &blank.tx, info->caps,
 		 limits);
 	offer_rx(info->rx_attr, hints->rx_attr ?: &blank.rx, info->caps,
@@ -263,7 +289,7 @@ static bool offer(struct fi_info *info, const struct fi_info *hints,
 		info->fabric_attr->fabric = hints->fabric_attr->fabric;
 	info->fabric_attr->name = strdup(PROVIDER_NAME);
 	return info->fabric_attr->name &&
-	       offer_ep(info->ep_attr, hints->ep_attr ?: &blank.ep) &&
+	       offer_ep(info->ep_attr, hints->ep_attr ?: &blank.ep, limits) &&
 	       offer_domain(info->domain_attr,
 			    hints->domain_attr ?: &blank.domain, limits) &&
 	       copy_bytes(&info->src_addr, &info->src_addrlen, &own_address,

@@ -1,42 +1,252 @@
 // SPDX-License-Identifier: MIT
 /*
- * Memory regions. Messages need none, but many programs register their buffers
- * anyway. They get a handle, and the memory is left alone.
+ * Memory regions. One belongs to a domain, and the library's belong to an
+ * endpoint. So it is registered, under one key, with each endpoint of the domain
+ * that is a target of accesses, for as long as that is enabled.
+ *
+ * Local buffers need no region. One without remote access is only a handle.
  */
+#include <search.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
-#include "provider.h"
+#include "counter.h"
 
 struct mr {
 	struct fid_mr fid;
 	struct domain *domain;
+	struct iovec memory;
+	uint64_t access; /* REMOTE_EVENTS */
+	struct binding binding;
+
+	LIST_ENTRY(mr) link;
 };
+
+static bool is_target(const struct endpoint *ep)
+{
+	return ep->caps & REMOTE_EVENTS;
+}
+
+static int attach(struct mr *mr, struct endpoint *ep)
+{
+	uint64_t access = mr->access & ep->caps, key = mr->fid.key;
+	unsigned int flags = TGW_REGION_KEY;
+	int err;
+
+	if (!is_target(ep))
+		return 0;
+	if (access & FI_REMOTE_READ)
+		flags |= TGW_REGION_READ;
+	if (access & FI_REMOTE_WRITE)
+		flags |= TGW_REGION_WRITE;
+	if (mr->domain->virtual_addresses)
+		flags |= TGW_REGION_VIRTUAL;
+	err = binding_prepare(&mr->binding, ep);
+	if (!err)
+		err = tgw_register(ep->native, mr->memory.iov_base,
+				   mr->memory.iov_len, flags, &key);
+	return err ?: binding_apply(&mr->binding, ep, &key);
+}
+
+/* After a failure, it may not be attached. */
+static void detach(struct mr *mr, struct endpoint *ep)
+{
+	if (is_target(ep) && !is_inherited(ep))
+		tgw_deregister(ep->native, mr->fid.key);
+}
+
+int regions_attach(struct endpoint *ep)
+{
+	struct mr *mr;
+	int err = 0;
+
+	LIST_FOREACH(mr, &ep->domain->regions, link)
+		err = err ?: attach(mr, ep);
+	return err;
+}
+
+void regions_detach(struct endpoint *ep)
+{
+	struct mr *mr;
+
+	LIST_FOREACH(mr, &ep->domain->regions, link)
+		detach(mr, ep);
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+	uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+
+	return (first > second) - (first < second);
+}
+
+static int take_key(struct mr *mr)
+{
+	uint64_t **found =
+		tsearch(&mr->fid.key, &mr->domain->keys, compare_keys);
+
+	if (!found)
+		return -FI_ENOMEM;
+	return *found == &mr->fid.key ? 0 : -FI_ENOKEY;
+}
+
+static int take_random_key(struct mr *mr)
+{
+	int err;
+
+	do {
+		if (getrandom(&mr->fid.key, sizeof(mr->fid.key), 0) < 0)
+			return -errno;
+		err = mr->fid.key == FI_KEY_NOTAVAIL ? -FI_ENOKEY :
+						       take_key(mr);
+	} while (err == -FI_ENOKEY);
+	return err;
+}
+
+static void withdraw(struct mr *mr)
+{
+	struct endpoint *ep;
+	size_t i;
+
+	for_each_enabled(ep, mr->domain)
+		detach(mr, ep);
+	for (i = 0; i < EVENT_COUNT; i++)
+		if (mr->binding.counters[i])
+			mr->binding.counters[i]->region_bindings--;
+	LIST_REMOVE(mr, link);
+	tdelete(&mr->fid.key, &mr->domain->keys, compare_keys);
+}
+
+static int publish(struct mr *mr)
+{
+	struct domain *domain = mr->domain;
+	struct endpoint *ep;
+	int err;
+
+	if (domain->provider_keys)
+		err = take_random_key(mr);
+	else if (mr->fid.key == FI_KEY_NOTAVAIL)
+		err = -FI_EKEYREJECTED;
+	else
+		err = take_key(mr);
+	if (err)
+		return err;
+	LIST_INSERT_HEAD(&domain->regions, mr, link);
+	for_each_enabled(ep, domain)
+		err = err ?: attach(mr, ep);
+	if (err)
+		withdraw(mr);
+	return err;
+}
+
+/* Whatever can run out is taken first, so that a failure changes nothing. */
+static int count_accesses(struct mr *mr, const struct binding *binding)
+{
+	struct endpoint *ep;
+	int err = 0;
+
+	for_each_enabled(ep, mr->domain)
+		if (is_target(ep))
+			err = err ?: binding_prepare(binding, ep);
+	for_each_enabled(ep, mr->domain)
+		if (is_target(ep))
+			err = err ?: binding_apply(binding, ep, &mr->fid.key);
+	return err;
+}
+
+static int bind_counter(struct mr *mr, struct counter *counter, uint64_t flags)
+{
+	struct binding added = {};
+	int err;
+
+	if (!mr->access || flags & mr->binding.events)
+		return -FI_EINVAL;
+	binding_add(&added, counter, flags);
+	err = count_accesses(mr, &added);
+	if (!err) {
+		binding_add(&mr->binding, counter, flags);
+		counter->region_bindings += __builtin_popcountll(flags);
+	}
+	binding_release(&added);
+	return err;
+}
+
+static int mr_bind(struct fid *fid, struct fid *other, uint64_t flags)
+{
+	struct counter *counter = object_of(other, counter);
+	struct mr *mr = object_of(fid, mr);
+	int err;
+
+	if (other->fclass != FI_CLASS_CNTR)
+		return -FI_EINVAL;
+	if (flags & ~REMOTE_EVENTS)
+		return -FI_EBADFLAGS;
+	if (counter->domain != mr->domain)
+		return -FI_EDOMAIN;
+	domain_lock(mr->domain);
+	err = bind_counter(mr, counter, flags);
+	domain_unlock(mr->domain);
+	return err;
+}
+
+/* A region is enabled from the start, and follows its pages by itself. */
+static int mr_control(struct fid *fid, int command, void *argument)
+{
+	return command == FI_ENABLE || command == FI_REFRESH ? 0 : -FI_ENOSYS;
+}
 
 static int mr_close(struct fid *fid)
 {
 	struct mr *mr = object_of(fid, mr);
 
+	domain_lock(mr->domain);
+	if (mr->access)
+		withdraw(mr);
+	domain_unlock(mr->domain);
+	binding_release(&mr->binding);
 	release(&mr->domain->users);
 	free(mr);
 	return 0;
 }
 
-static struct fi_ops mr_fid_ops = FID_OPS(mr_close, UNSUPPORTED, UNSUPPORTED);
+static struct fi_ops mr_fid_ops = FID_OPS(mr_close, mr_bind, mr_control);
+
+/* The module checks too, but the domain may have no endpoint yet. */
+static bool may_be_memory(const struct iovec *iov)
+{
+	return iov->iov_len <= INTPTR_MAX &&
+	       (uintptr_t)iov->iov_base <= INTPTR_MAX - iov->iov_len;
+}
 
 static int mr_regv(struct fid *domain, const struct iovec *iov, size_t count,
 		   uint64_t access, uint64_t offset, uint64_t key,
 		   uint64_t flags, struct fid_mr **result, void *context)
 {
 	struct mr *mr;
+	int err = 0;
 
-	if (flags)
+	if (flags & ~FI_RMA_EVENT)
 		return -FI_EBADFLAGS;
+	if (count != 1 || !iov || offset)
+		return -FI_EINVAL;
+	if (!may_be_memory(iov))
+		return -FI_EFAULT;
 	mr = calloc(1, sizeof(*mr));
 	if (!mr)
 		return -FI_ENOMEM;
 	mr->fid.fid = (struct fid){ FI_CLASS_MR, context, &mr_fid_ops };
 	mr->fid.key = key;
 	mr->domain = object_of(domain, domain);
+	mr->memory = *iov;
+	mr->access = access & REMOTE_EVENTS;
+	domain_lock(mr->domain);
+	if (mr->access)
+		err = publish(mr);
+	domain_unlock(mr->domain);
+	if (err) {
+		free(mr);
+		return err;
+	}
 	hold(&mr->domain->users);
 	*result = &mr->fid;
 	return 0;
@@ -55,6 +265,9 @@ static int mr_reg(struct fid *domain, const void *buffer, size_t length,
 static int mr_regattr(struct fid *domain, const struct fi_mr_attr *attr,
 		      uint64_t flags, struct fid_mr **result)
 {
+	/* Whoever can talk to an endpoint can use the key. */
+	if (attr->auth_key_size && attr->access & REMOTE_EVENTS)
+		return -FI_ENOSYS;
 	return mr_regv(domain, attr->mr_iov, attr->iov_count, attr->access,
 		       attr->offset, attr->requested_key, flags, result,
 		       attr->context);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "provider.h"
+#include "counter.h"
 
 long unsupported(void)
 {
@@ -19,6 +19,8 @@ int fabric_error(int err)
 	switch (err) {
 	case -EMSGSIZE:
 		return -FI_ETRUNC;
+	case -ENOKEY:
+		return -FI_ENOKEY;
 	case -EBADSLT:
 		return -FI_EINVAL;
 	default:
@@ -42,6 +44,8 @@ static int fabric_trywait(struct fid_fabric *fabric, struct fid **fids,
 	for (i = 0; i < count && !err; i++) {
 		if (fids[i]->fclass == FI_CLASS_CQ)
 			err = cq_trywait(object_of(fids[i], cq));
+		else if (fids[i]->fclass == FI_CLASS_CNTR)
+			err = counter_trywait(object_of(fids[i], counter));
 		else if (fids[i]->fclass == FI_CLASS_EQ)
 			err = eq_trywait(fids[i]);
 		else

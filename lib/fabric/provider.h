@@ -12,12 +12,14 @@
 
 #include <pthread.h>
 #include <rdma/fabric.h>
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_tagged.h>
 #include <rdma/providers/fi_log.h>
 #include <stdbool.h>
 #include <sys/queue.h>
 #include <tagwire.h>
+#include <unistd.h>
 
 #define PROVIDER_NAME "tagwire"
 
@@ -25,8 +27,13 @@
 	(FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | \
 	 FI_MATCH_COMPLETE)
 /* What can be an endpoint's default. */
-#define TX_OP_FLAGS (FI_COMPLETION | FI_INJECT | COMPLETION_LEVELS)
+#define TX_OP_FLAGS (FI_COMPLETION | FI_INJECT | FI_TRIGGER | COMPLETION_LEVELS)
 #define RX_OP_FLAGS (FI_COMPLETION | FI_MULTI_RECV)
+
+/* What an endpoint posts, and what its peers do to its domain's regions. */
+#define LOCAL_EVENTS (FI_SEND | FI_RECV | FI_READ | FI_WRITE)
+#define REMOTE_EVENTS (FI_REMOTE_READ | FI_REMOTE_WRITE)
+#define EVENT_COUNT 6
 
 /* A peer number that the library refuses. */
 #define NO_PEER UINT32_MAX
@@ -50,7 +57,7 @@ struct fabric {
 
 /*
  * An operation, from its post until the program has read its outcome. It is on
- * its domain's free list, its endpoint's receives, a queue's backlog, or none.
+ * its domain's free list, a list of its endpoint's, a queue's backlog, or none.
  */
 struct op {
 	struct tgw_request request;
@@ -62,6 +69,12 @@ struct op {
 	/* A post sets op_context and flags, and buf with FI_MULTI_RECV. */
 	struct fi_cq_err_entry entry;
 	fi_addr_t source;
+
+	/* While the entry has FI_TRIGGER: what it waits for, and its real @cq. */
+	struct counter *trigger;
+	struct cq *trigger_cq;
+	/* If the entry has FI_ATOMIC: copies of its vectors, or NULL. */
+	struct staging *staging;
 };
 
 TAILQ_HEAD(op_list, op);
@@ -76,7 +89,13 @@ struct domain {
 	unsigned int users; /* atomic */
 	enum fi_av_type av_type;
 	uint64_t job_key[2];
+	size_t atomic_max;
+	bool virtual_addresses;
+	bool provider_keys;
+	/* The regions that peers can reach, and a tsearch() tree of their keys. */
+	void *keys;
 
+	LIST_HEAD(, mr) regions;
 	LIST_HEAD(, endpoint) enabled;
 };
 
@@ -103,6 +122,13 @@ struct idler {
 	long switches;
 };
 
+/* What a thread sleeps on while it waits for a queue or a counter. */
+struct waker {
+	bool armed; /* the next news must make @event_fd readable */
+	int event_fd;
+	int wait_fd; /* an epoll set of that and the endpoints, or -1 */
+};
+
 /* It has no size: its entries wait in the library, or else in @backlog. */
 struct cq {
 	struct fid_cq fid;
@@ -112,33 +138,49 @@ struct cq {
 	struct idler idler;
 	enum fi_cq_format format;
 	unsigned int users;
-	bool armed; /* the next entry must make @event_fd readable */
+	struct waker waker;
 	/* Atomic: calls of fi_cq_signal(), and how many have ended a wait. */
 	unsigned int signals;
 	unsigned int signals_taken;
-	int event_fd;
-	int wait_fd; /* an epoll set of that and the endpoints, or -1 */
+};
+
+/* The counter of each event, in an endpoint or a region. */
+struct binding {
+	uint64_t events; /* those that have one */
+	struct counter *counters[EVENT_COUNT];
 };
 
 /* The sending or the receiving half of an endpoint. */
 struct direction {
-	bool ready;
 	bool selective;
 	struct cq *cq;
-	uint64_t op_flags;
-	/* What @op_flags come to, for the calls that take no flags. */
+	/* What its own handle's flags come to, for the calls that take none. */
 	struct cq *default_cq;
 	unsigned int default_flags;
 };
 
-struct endpoint {
+/* What a program posts through: an endpoint's own face, or an alias. */
+struct handle {
 	struct fid_ep fid;
+	/* Whether plain sends and receives may go inline. An alias's may not. */
+	bool quick_send;
+	bool quick_recv;
+	uint64_t tx_flags;
+	uint64_t rx_flags;
+	struct endpoint *ep;
+};
+
+struct endpoint {
+	struct handle handle;
 	struct tgw_endpoint *native;
 	struct domain *domain;
 	struct direction tx;
 	struct direction rx;
 	uint64_t caps;
+	/* The LOCAL_EVENTS that it can post, having somewhere to report them. */
+	uint64_t ready;
 	struct op_list receives; /* unfinished, oldest first */
+	struct op_list triggered; /* likewise */
 	struct av *av;
 	uint32_t *peers; /* by fi_addr_t */
 	size_t peer_count;
@@ -148,6 +190,11 @@ struct endpoint {
 	size_t min_multi_recv;
 	size_t inject_max;
 	bool enabled;
+	unsigned int aliases; /* atomic */
+	pid_t owner;
+	struct binding binding;
+
+	LIST_HEAD(, share) shares;
 
 	LIST_ENTRY(endpoint) link;
 };
@@ -165,8 +212,12 @@ const char *describe_error(int prov_errno, char *buffer, size_t size);
 int get_info(uint32_t version, const char *node, const char *service,
 	     uint64_t flags, const struct fi_info *hints,
 	     struct fi_info **result);
+/* Returns false if the module is not usable. */
+bool get_limits(struct tgw_limits *limits);
 /* Whether an object can be opened with these attributes. */
 bool info_fits(const struct fi_info *info);
+/* Adds the capabilities that go without saying. */
+uint64_t implied_caps(uint64_t asked);
 
 /* domain.c */
 int domain_open(struct fid_fabric *fabric, struct fi_info *info,
@@ -176,6 +227,24 @@ bool domain_grow(struct domain *domain);
 
 /* mr.c */
 extern struct fi_ops_mr mr_ops;
+/* Lets the endpoint's peers reach the domain's regions, and ends that. */
+int regions_attach(struct endpoint *ep);
+void regions_detach(struct endpoint *ep);
+
+/* rma.c */
+extern struct fi_ops_rma rma_ops;
+
+/* atomic.c */
+extern struct fi_ops_atomic atomic_ops;
+int atomic_query(struct fid_domain *domain, enum fi_datatype type,
+		 enum fi_op operation, struct fi_atomic_attr *attr,
+		 uint64_t flags);
+
+/* trigger.c */
+/* Makes @op, before its post, wait for what its context names. */
+int trigger_prepare(struct endpoint *ep, struct op *op);
+/* It has finished. */
+void trigger_finish(struct endpoint *ep, struct op *op);
 
 /* eq.c */
 int eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
@@ -209,16 +278,23 @@ bool cq_collect(struct cq *cq);
 bool endpoint_refill(struct endpoint *ep);
 
 /* wait.c */
+/* A blocking call first spins for about as long as a wake-up would take. */
+#define SPIN_NS 50000
+#define CLOSED_WAKER ((struct waker){ .event_fd = -1, .wait_fd = -1 })
 bool wait_object_fits(enum fi_wait_obj object);
 int wait_control(int fd, int command, void *argument);
 uint64_t deadline_after(int milliseconds);
 /* Returns false once @deadline has passed or a signal has come. */
 bool sleep_on(int fd, uint64_t deadline);
-int cq_wait_open(struct cq *cq, enum fi_wait_obj object);
-void cq_wait_close(struct cq *cq);
-int cq_watch(struct cq *cq, struct endpoint *ep);
-void cq_unwatch(struct cq *cq, struct endpoint *ep);
-void cq_wake(struct cq *cq);
+int waker_open(struct waker *waker);
+/* These three do nothing to a CLOSED_WAKER. */
+void waker_close(struct waker *waker);
+int waker_watch(struct waker *waker, struct endpoint *ep);
+void waker_unwatch(struct waker *waker, struct endpoint *ep);
+void waker_arm(struct waker *waker);
+void waker_wake(struct waker *waker);
+/* tgw_arm(), without robbing a counter's sleeper of its wake-up. */
+int endpoint_arm(struct endpoint *ep);
 int cq_trywait(struct cq *cq);
 int cq_signal(struct fid_cq *fid);
 ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
@@ -226,14 +302,18 @@ ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
 
 /* idle.c */
 void idler_init(struct idler *idler);
-/* The reads have run out. The caller yields next, without the lock. */
+/* The reads have run out. */
 void idler_restart(struct idler *idler);
 
 /* endpoint.c */
 int endpoint_open(struct fid_domain *domain, struct fi_info *info,
 		  struct fid_ep **result, void *context);
-/* Why a direction is not ready. */
-int endpoint_refusal(const struct endpoint *ep);
+
+/* handle.c */
+/* Call it whenever the endpoint's state or its default flags have changed. */
+void endpoint_settle(struct endpoint *ep);
+/* The commands that an endpoint and its aliases have in common. */
+int handle_control(struct fid *fid, int command, void *argument);
 
 /* send.c */
 ssize_t msg_send(struct fid_ep *fid, const void *buffer, size_t length,
@@ -277,7 +357,6 @@ ssize_t tagged_recvv(struct fid_ep *fid, const struct iovec *iov, void **desc,
 		     uint64_t ignore, void *context);
 ssize_t tagged_recvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg,
 		       uint64_t flags);
-ssize_t recv_cancel(struct fid *fid, void *context);
 
 static inline void hold(unsigned int *users)
 {
@@ -305,6 +384,44 @@ static __always_inline void domain_unlock(struct domain *domain)
 {
 	if (unlikely(domain->threaded))
 		pthread_mutex_unlock(&domain->lock);
+}
+
+/* Counts a read, and returns whether to yield, which is done without the lock. */
+static __always_inline bool idler_note(struct idler *idler, bool had_news)
+{
+	if (had_news) {
+		idler->reads_left = idler->period;
+	} else if (unlikely(!--idler->reads_left)) {
+		idler_restart(idler);
+		return true;
+	}
+	return false;
+}
+
+static inline void wake_if_armed(struct waker *waker)
+{
+	if (waker->armed)
+		waker_wake(waker);
+}
+
+/* @fid is an endpoint or an alias. */
+static inline struct endpoint *endpoint_of(void *fid)
+{
+	return object_of(fid, handle)->ep;
+}
+
+/* A forked child shares the epoll sets, and lacks the rings and the counters. */
+static inline bool is_inherited(const struct endpoint *ep)
+{
+	return ep->owner != getpid();
+}
+
+/* 0 if the endpoint can post what counts as @event. */
+static inline int endpoint_refusal(const struct endpoint *ep, uint64_t event)
+{
+	if (ep->ready & event)
+		return 0;
+	return ep->enabled ? -FI_ENOCQ : -FI_EOPBADSTATE;
 }
 
 static inline bool reports_to(const struct endpoint *ep, const struct cq *cq)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /*
- * Receives, peeks and cancelling. A kind is FI_MSG or FI_TAGGED.
+ * Receives and peeks. A kind is FI_MSG or FI_TAGGED.
  */
 #include <string.h>
 
@@ -42,8 +42,6 @@ static __always_inline int post_buffer(struct endpoint *ep, uint64_t kind,
 {
 	struct op *op;
 
-	if (unlikely(!ep->rx.ready))
-		return endpoint_refusal(ep);
 	op = op_start(ep, ep->rx.default_cq, kind | FI_RECV, context);
 	if (unlikely(!op))
 		return -FI_ENOMEM;
@@ -52,20 +50,6 @@ static __always_inline int post_buffer(struct endpoint *ep, uint64_t kind,
 				    tgw_tag64(tag), tgw_mask64(~ignore), buffer,
 				    length, native_kind(kind), &op->request,
 				    op));
-}
-
-static __always_inline ssize_t recv_buffer(struct fid_ep *fid, uint64_t kind,
-					   void *buffer, size_t length,
-					   fi_addr_t from, uint64_t tag,
-					   uint64_t ignore, void *context)
-{
-	struct endpoint *ep = object_of(fid, endpoint);
-	int err;
-
-	domain_lock(ep->domain);
-	err = post_buffer(ep, kind, buffer, length, from, tag, ignore, context);
-	domain_unlock(ep->domain);
-	return err;
 }
 
 static int post_matching(struct endpoint *ep, struct op *op, uint64_t kind,
@@ -117,7 +101,7 @@ static void answer(struct endpoint *ep, struct op *op, int status,
 		.prov_errno = -status,
 	};
 	op->source = source_of(ep, message->peer);
-	if (op->cq || status)
+	if (op->cq || (status && ep->rx.cq))
 		cq_append(ep->rx.cq, op);
 	else
 		op_free(ep->domain, op);
@@ -184,11 +168,11 @@ static int post_vector(struct endpoint *ep, uint64_t kind,
 static ssize_t recv_vector(struct fid_ep *fid, uint64_t kind,
 			   const struct fi_msg_tagged *msg, uint64_t flags)
 {
-	struct endpoint *ep = object_of(fid, endpoint);
-	int err;
+	struct endpoint *ep = endpoint_of(fid);
+	int err = endpoint_refusal(ep, FI_RECV);
 
-	if (!ep->rx.ready)
-		return endpoint_refusal(ep);
+	if (err)
+		return err;
 	if (flags & ~(kind == FI_MSG ? MSG_RECV_FLAGS : TAGGED_RECV_FLAGS) ||
 	    (flags & (FI_PEEK | FI_CLAIM | FI_DISCARD)) == FI_DISCARD)
 		return -FI_EBADFLAGS;
@@ -196,8 +180,40 @@ static ssize_t recv_vector(struct fid_ep *fid, uint64_t kind,
 	    (!(flags & (FI_PEEK | FI_DISCARD)) && msg->iov_count &&
 	     !msg->msg_iov))
 		return -FI_EINVAL;
+	if (flags & FI_PEEK && !ep->rx.cq)
+		return -FI_ENOCQ;
 	domain_lock(ep->domain);
 	err = post_vector(ep, kind, msg, flags);
+	domain_unlock(ep->domain);
+	return err;
+}
+
+/* Out of line, so that the quick way needs no room for a message. */
+static __attribute__((noinline, cold)) ssize_t
+recv_slowly(struct fid_ep *fid, uint64_t kind, void *buffer, size_t length,
+	    fi_addr_t from, uint64_t tag, uint64_t ignore, void *context)
+{
+	const struct iovec iov = { buffer, length };
+	const struct fi_msg_tagged msg = { &iov, NULL,	 1,	  from,
+					   tag,	 ignore, context, 0 };
+
+	return recv_vector(fid, kind, &msg,
+			   object_of(fid, handle)->rx_flags & ~FI_MULTI_RECV);
+}
+
+static __always_inline ssize_t recv_buffer(struct fid_ep *fid, uint64_t kind,
+					   void *buffer, size_t length,
+					   fi_addr_t from, uint64_t tag,
+					   uint64_t ignore, void *context)
+{
+	struct endpoint *ep = object_of(fid, endpoint);
+	int err;
+
+	if (unlikely(!object_of(fid, handle)->quick_recv))
+		return recv_slowly(fid, kind, buffer, length, from, tag, ignore,
+				   context);
+	domain_lock(ep->domain);
+	err = post_buffer(ep, kind, buffer, length, from, tag, ignore, context);
 	domain_unlock(ep->domain);
 	return err;
 }
@@ -215,13 +231,13 @@ ssize_t msg_recvv(struct fid_ep *fid, const struct iovec *iov, void **desc,
 {
 	const struct fi_msg msg = { iov, desc, count, from, context, 0 };
 
-	return msg_recvmsg(fid, &msg, object_of(fid, endpoint)->rx.op_flags);
+	return msg_recvmsg(fid, &msg, object_of(fid, handle)->rx_flags);
 }
 
 ssize_t msg_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
 		 fi_addr_t from, void *context)
 {
-	if (object_of(fid, endpoint)->rx.op_flags & FI_MULTI_RECV)
+	if (object_of(fid, handle)->rx_flags & FI_MULTI_RECV)
 		return msg_recvv(fid, &(struct iovec){ buffer, length }, NULL,
 				 1, from, context);
 	return recv_buffer(fid, FI_MSG, buffer, length, from, 0, 0, context);
@@ -239,7 +255,7 @@ ssize_t tagged_recvv(struct fid_ep *fid, const struct iovec *iov, void **desc,
 {
 	const struct fi_msg_tagged msg = { iov, desc,	count,	 from,
 					   tag, ignore, context, 0 };
-	uint64_t flags = object_of(fid, endpoint)->rx.op_flags;
+	uint64_t flags = object_of(fid, handle)->rx_flags;
 
 	return tagged_recvmsg(fid, &msg, flags & ~FI_MULTI_RECV);
 }
@@ -250,20 +266,4 @@ ssize_t tagged_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
 {
 	return recv_buffer(fid, FI_TAGGED, buffer, length, from, tag, ignore,
 			   context);
-}
-
-/* Cancels the oldest such receive that can be. Finding none is no error. */
-ssize_t recv_cancel(struct fid *fid, void *context)
-{
-	struct endpoint *ep = object_of(fid, endpoint);
-	int err = -EALREADY;
-	struct op *op;
-
-	domain_lock(ep->domain);
-	for (op = TAILQ_FIRST(&ep->receives); op && err == -EALREADY;
-	     op = TAILQ_NEXT(op, link))
-		if (op->entry.op_context == context)
-			err = tgw_cancel(ep->native, &op->request);
-	domain_unlock(ep->domain);
-	return err == -EALREADY ? 0 : err;
 }

@@ -4,16 +4,67 @@
  */
 #include "op.h"
 
-#define SEND_FLAGS (TX_OP_FLAGS | FI_REMOTE_CQ_DATA | FI_MORE)
+#define SEND_FLAGS (TRANSMIT_FLAGS | FI_REMOTE_CQ_DATA)
 
-static __always_inline int sent(struct endpoint *ep, struct op *op, int err)
+static int post_vector(struct endpoint *ep, uint64_t kind,
+		       const struct fi_msg_tagged *msg, uint64_t flags)
 {
-	if (unlikely(err))
-		return op_abandon(ep, op, err);
-	/* A send through a lane is complete, and the module knows nothing. */
-	if (unlikely(ep->tx.cq->armed) && tgw_oldest(ep->native))
-		cq_wake(ep->tx.cq);
-	return 0;
+	unsigned int native_flags = native_kind(kind) | native_level(flags) |
+				    native_transmit(flags);
+	const struct iovec *iov = msg->msg_iov;
+	struct tgw_tag tag = tgw_tag64(msg->tag);
+	uint32_t peer = peer_of(ep, msg->addr);
+	struct op *op;
+	int err;
+
+	err = transmit_start(ep, kind | FI_SEND, flags, msg->context, &op);
+	if (err)
+		return err;
+	if (msg->iov_count == 1)
+		err = tgw_post_send(ep->native, peer, tag, msg->data,
+				    iov->iov_base, iov->iov_len, native_flags,
+				    &op->request, op);
+	else
+		err = tgw_post_sendv(ep->native, peer, tag, msg->data, iov,
+				     msg->iov_count, native_flags, &op->request,
+				     op);
+	return transmit_posted(ep, op, err);
+}
+
+static ssize_t send_vector(struct fid_ep *fid, uint64_t kind,
+			   const struct fi_msg_tagged *msg, uint64_t flags)
+{
+	struct endpoint *ep = endpoint_of(fid);
+	int err = endpoint_refusal(ep, FI_SEND);
+
+	if (err)
+		return err;
+	if (flags & ~SEND_FLAGS)
+		return -FI_EBADFLAGS;
+	if (msg->iov_count && !msg->msg_iov)
+		return -FI_EINVAL;
+	if (flags & FI_INJECT &&
+	    total_length(msg->msg_iov, msg->iov_count) > ep->inject_max)
+		return -FI_EMSGSIZE;
+	domain_lock(ep->domain);
+	err = post_vector(ep, kind, msg, flags);
+	domain_unlock(ep->domain);
+	return err;
+}
+
+/* Out of line, so that the quick way needs no room for a message. */
+static __attribute__((noinline, cold)) ssize_t
+send_slowly(struct fid_ep *fid, uint64_t kind, const void *buffer,
+	    size_t length, unsigned int has_data, uint64_t data, fi_addr_t to,
+	    uint64_t tag, void *context)
+{
+	const struct iovec iov = { (void *)buffer, length };
+	const struct fi_msg_tagged msg = { &iov, NULL, 1,	to,
+					   tag,	 0,    context, data };
+
+	return send_vector(fid, kind, &msg,
+			   object_of(fid, handle)->tx_flags |
+				   data_flag(has_data));
 }
 
 /* @has_data is TGW_DATA or 0. */
@@ -24,20 +75,19 @@ static __always_inline int post_buffer(struct endpoint *ep, uint64_t kind,
 				       void *context)
 {
 	struct op *op;
+	int err;
 
-	if (unlikely(!ep->tx.ready))
-		return endpoint_refusal(ep);
-	if (unlikely(ep->tx.op_flags & FI_INJECT) && length > ep->inject_max)
-		return -FI_EMSGSIZE;
 	op = op_start(ep, ep->tx.default_cq, kind | FI_SEND, context);
 	if (unlikely(!op))
 		return -FI_ENOMEM;
-	return sent(ep, op,
-		    tgw_post_send(ep->native, peer_of(ep, to), tgw_tag64(tag),
-				  data, buffer, length,
-				  ep->tx.default_flags | native_kind(kind) |
-					  has_data,
-				  &op->request, op));
+	err = tgw_post_send(ep->native, peer_of(ep, to), tgw_tag64(tag), data,
+			    buffer, length,
+			    ep->tx.default_flags | native_kind(kind) | has_data,
+			    &op->request, op);
+	if (unlikely(err))
+		return op_abandon(ep, op, err);
+	wake_reader(ep);
+	return 0;
 }
 
 static __always_inline ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
@@ -49,6 +99,9 @@ static __always_inline ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
 
+	if (unlikely(!object_of(fid, handle)->quick_send))
+		return send_slowly(fid, kind, buffer, length, has_data, data,
+				   to, tag, context);
 	domain_lock(ep->domain);
 	err = post_buffer(ep, kind, buffer, length, has_data, data, to, tag,
 			  context);
@@ -64,74 +117,17 @@ static __always_inline ssize_t inject(struct fid_ep *fid, uint64_t kind,
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
 
-	if (unlikely(!ep->tx.ready))
-		return endpoint_refusal(ep);
+	if (unlikely(!object_of(fid, handle)->quick_send)) {
+		err = inject_refusal(fid, FI_SEND);
+		if (err)
+			return err;
+		ep = endpoint_of(fid);
+	}
 	domain_lock(ep->domain);
 	err = tgw_inject(ep->native, peer_of(ep, to), tgw_tag64(tag), data,
 			 buffer, length, native_kind(kind) | has_data);
 	domain_unlock(ep->domain);
-	if (unlikely(err))
-		return length > ep->inject_max ? -FI_EMSGSIZE :
-						 fabric_error(err);
-	return 0;
-}
-
-static bool can_inject(const struct endpoint *ep,
-		       const struct fi_msg_tagged *msg)
-{
-	size_t i, room = ep->inject_max;
-
-	for (i = 0; i < msg->iov_count; room -= msg->msg_iov[i++].iov_len)
-		if (msg->msg_iov[i].iov_len > room)
-			return false;
-	return true;
-}
-
-static int post_vector(struct endpoint *ep, uint64_t kind,
-		       const struct fi_msg_tagged *msg, uint64_t flags)
-{
-	unsigned int native_flags = native_kind(kind) | native_level(flags) |
-				    native_more(flags) |
-				    (flags & FI_REMOTE_CQ_DATA ? TGW_DATA : 0);
-	const struct iovec *iov = msg->msg_iov;
-	struct tgw_tag tag = tgw_tag64(msg->tag);
-	uint32_t peer = peer_of(ep, msg->addr);
-	struct op *op;
-	int err;
-
-	op = op_start(ep, success_cq(&ep->tx, flags), kind | FI_SEND,
-		      msg->context);
-	if (!op)
-		return -FI_ENOMEM;
-	if (msg->iov_count == 1)
-		err = tgw_post_send(ep->native, peer, tag, msg->data,
-				    iov->iov_base, iov->iov_len, native_flags,
-				    &op->request, op);
-	else
-		err = tgw_post_sendv(ep->native, peer, tag, msg->data, iov,
-				     msg->iov_count, native_flags, &op->request,
-				     op);
-	return sent(ep, op, err);
-}
-
-static ssize_t send_vector(struct fid_ep *fid, uint64_t kind,
-			   const struct fi_msg_tagged *msg, uint64_t flags)
-{
-	struct endpoint *ep = object_of(fid, endpoint);
-	int err;
-
-	if (!ep->tx.ready)
-		return endpoint_refusal(ep);
-	if (flags & ~SEND_FLAGS)
-		return -FI_EBADFLAGS;
-	if (msg->iov_count && !msg->msg_iov)
-		return -FI_EINVAL;
-	if (flags & FI_INJECT && !can_inject(ep, msg))
-		return -FI_EMSGSIZE;
-	domain_lock(ep->domain);
-	err = post_vector(ep, kind, msg, flags);
-	domain_unlock(ep->domain);
-	return err;
+	return unlikely(err) ? inject_error(ep, length, err) : 0;
 }
 
 ssize_t msg_send(struct fid_ep *fid, const void *buffer, size_t length,
@@ -172,7 +168,7 @@ ssize_t msg_sendv(struct fid_ep *fid, const struct iovec *iov, void **desc,
 {
 	const struct fi_msg msg = { iov, desc, count, to, context, 0 };
 
-	return msg_sendmsg(fid, &msg, object_of(fid, endpoint)->tx.op_flags);
+	return msg_sendmsg(fid, &msg, object_of(fid, handle)->tx_flags);
 }
 
 ssize_t tagged_send(struct fid_ep *fid, const void *buffer, size_t length,
@@ -214,5 +210,5 @@ ssize_t tagged_sendv(struct fid_ep *fid, const struct iovec *iov, void **desc,
 	const struct fi_msg_tagged msg = { iov, desc, count,   to,
 					   tag, 0,    context, 0 };
 
-	return tagged_sendmsg(fid, &msg, object_of(fid, endpoint)->tx.op_flags);
+	return tagged_sendmsg(fid, &msg, object_of(fid, handle)->tx_flags);
 }

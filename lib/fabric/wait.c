@@ -10,12 +10,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "provider.h"
+#include "counter.h"
 
 #define NS_PER_MS 1000000ULL
 #define NS_PER_S 1000000000ULL
-/* A blocking read first spins for about as long as a wake-up would take. */
-#define SPIN_NS 50000
 
 bool wait_object_fits(enum fi_wait_obj object)
 {
@@ -58,54 +56,69 @@ bool sleep_on(int fd, uint64_t deadline)
 		     NULL) > 0;
 }
 
-static int watch(struct cq *cq, int fd)
+static int watch(struct waker *waker, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 
-	return epoll_ctl(cq->wait_fd, EPOLL_CTL_ADD, fd, &event) ? -errno : 0;
+	return epoll_ctl(waker->wait_fd, EPOLL_CTL_ADD, fd, &event) ? -errno :
+								      0;
 }
 
-int cq_wait_open(struct cq *cq, enum fi_wait_obj object)
+int waker_open(struct waker *waker)
 {
 	int err;
 
-	cq->event_fd = -1;
-	cq->wait_fd = -1;
-	if (object == FI_WAIT_NONE)
-		return 0;
-	cq->wait_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (cq->wait_fd < 0)
+	waker->wait_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (waker->wait_fd < 0)
 		return -errno;
-	cq->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	err = cq->event_fd < 0 ? -errno : watch(cq, cq->event_fd);
+	waker->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	err = waker->event_fd < 0 ? -errno : watch(waker, waker->event_fd);
 	if (err)
-		cq_wait_close(cq);
+		waker_close(waker);
 	return err;
 }
 
-void cq_wait_close(struct cq *cq)
+void waker_close(struct waker *waker)
 {
-	if (cq->event_fd >= 0)
-		close(cq->event_fd);
-	if (cq->wait_fd >= 0)
-		close(cq->wait_fd);
+	if (waker->event_fd >= 0)
+		close(waker->event_fd);
+	if (waker->wait_fd >= 0)
+		close(waker->wait_fd);
+	*waker = CLOSED_WAKER;
 }
 
-int cq_watch(struct cq *cq, struct endpoint *ep)
+int waker_watch(struct waker *waker, struct endpoint *ep)
 {
-	return cq->wait_fd < 0 ? 0 : watch(cq, tgw_fd(ep->native));
+	return waker->wait_fd < 0 ? 0 : watch(waker, tgw_fd(ep->native));
 }
 
-void cq_unwatch(struct cq *cq, struct endpoint *ep)
+void waker_unwatch(struct waker *waker, struct endpoint *ep)
 {
-	if (cq->wait_fd >= 0)
-		epoll_ctl(cq->wait_fd, EPOLL_CTL_DEL, tgw_fd(ep->native), NULL);
+	if (waker->wait_fd >= 0)
+		epoll_ctl(waker->wait_fd, EPOLL_CTL_DEL, tgw_fd(ep->native),
+			  NULL);
 }
 
-void cq_wake(struct cq *cq)
+void waker_arm(struct waker *waker)
 {
-	cq->armed = false;
-	eventfd_write(cq->event_fd, 1);
+	eventfd_t count;
+
+	eventfd_read(waker->event_fd, &count);
+	waker->armed = true;
+}
+
+void waker_wake(struct waker *waker)
+{
+	waker->armed = false;
+	eventfd_write(waker->event_fd, 1);
+}
+
+int endpoint_arm(struct endpoint *ep)
+{
+	int err = tgw_arm(ep->native);
+
+	counters_notify(ep);
+	return err;
 }
 
 /* Returns 0 once the endpoint is armed with nothing for @cq to read. */
@@ -113,7 +126,7 @@ static int arm_endpoint(struct cq *cq, struct endpoint *ep)
 {
 	int err;
 
-	while ((err = tgw_arm(ep->native)) == -EAGAIN) {
+	while ((err = endpoint_arm(ep)) == -EAGAIN) {
 		if (!endpoint_drain(ep))
 			return -FI_ENOMEM;
 		if (!TAILQ_EMPTY(&cq->backlog))
@@ -125,7 +138,6 @@ static int arm_endpoint(struct cq *cq, struct endpoint *ep)
 static int arm(struct cq *cq)
 {
 	struct endpoint *ep;
-	eventfd_t count;
 	int err;
 
 	if (!TAILQ_EMPTY(&cq->backlog))
@@ -135,8 +147,7 @@ static int arm(struct cq *cq)
 		if (err)
 			return err;
 	}
-	eventfd_read(cq->event_fd, &count);
-	cq->armed = true;
+	waker_arm(&cq->waker);
 	return 0;
 }
 
@@ -144,7 +155,7 @@ static int try_arm(struct cq *cq)
 {
 	int err;
 
-	if (cq->wait_fd < 0)
+	if (cq->waker.wait_fd < 0)
 		return -FI_EINVAL;
 	domain_lock(cq->domain);
 	err = arm(cq);
@@ -157,11 +168,11 @@ int cq_signal(struct fid_cq *fid)
 {
 	struct cq *cq = object_of(fid, cq);
 
-	if (cq->wait_fd < 0)
+	if (cq->waker.wait_fd < 0)
 		return -FI_EINVAL;
 	/* A reader empties the eventfd and then looks, so it sees one of them. */
 	__atomic_fetch_add(&cq->signals, 1, __ATOMIC_SEQ_CST);
-	return eventfd_write(cq->event_fd, 1) ? -errno : 0;
+	return eventfd_write(cq->waker.event_fd, 1) ? -errno : 0;
 }
 
 static unsigned int signals_taken(const struct cq *cq)
@@ -178,7 +189,7 @@ static bool take_signal(struct cq *cq, unsigned int taken)
 		return false;
 	__atomic_store_n(&cq->signals_taken, signals, __ATOMIC_SEQ_CST);
 	/* The arming may have emptied it under another sleeper. */
-	eventfd_write(cq->event_fd, 1);
+	eventfd_write(cq->waker.event_fd, 1);
 	return true;
 }
 
@@ -199,7 +210,7 @@ ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
 	unsigned int taken = signals_taken(cq);
 	ssize_t result;
 
-	if (cq->wait_fd < 0)
+	if (cq->waker.wait_fd < 0)
 		return -FI_EINVAL;
 	for (;;) {
 		result = fi_cq_readfrom(fid, buffer, count, sources);
@@ -212,7 +223,8 @@ ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
 			continue;
 		if (result)
 			return result;
-		if (take_signal(cq, taken) || !sleep_on(cq->wait_fd, deadline))
+		if (take_signal(cq, taken) ||
+		    !sleep_on(cq->waker.wait_fd, deadline))
 			return -FI_EAGAIN;
 	}
 }

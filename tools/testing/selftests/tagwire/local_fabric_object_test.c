@@ -7,6 +7,9 @@
 #include "pair.h"
 
 #define OBJECT_TEST(name) TEST_F_TIMEOUT(once, name, PAIR_TIMEOUT)
+#define ACCESS_CAPS                                                 \
+	(FI_RMA | FI_ATOMIC | FI_READ | FI_WRITE | FI_REMOTE_READ | \
+	 FI_REMOTE_WRITE)
 
 /* Returns what a search for the provider printed. libfabric starts only once. */
 static const char *search_without_device(void)
@@ -42,7 +45,8 @@ OBJECT_TEST(offer_follows_the_hints)
 {
 	const uint64_t all = FI_MSG | FI_TAGGED | FI_SEND | FI_RECV |
 			     FI_DIRECTED_RECV | FI_SOURCE | FI_MULTI_RECV |
-			     FI_LOCAL_COMM | FI_REMOTE_COMM;
+			     FI_LOCAL_COMM | FI_REMOTE_COMM | ACCESS_CAPS |
+			     FI_RMA_EVENT | FI_FENCE | FI_TRIGGER;
 	struct fi_info *hints = new_hints(), *info;
 
 	require_equal(0, fi_getinfo(API, NULL, NULL, 0, NULL, &info));
@@ -74,6 +78,32 @@ OBJECT_TEST(offer_follows_the_hints)
 	fi_freeinfo(hints);
 }
 
+/* What Open MPI's btl and MPICH ask for, on top of messages. */
+OBJECT_TEST(offer_suits_one_sided_mpi)
+{
+	const uint64_t order = FI_ORDER_SAS | FI_ORDER_ATOMIC_RAR |
+			       FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR |
+			       FI_ORDER_ATOMIC_WAW;
+	struct fi_info *hints = new_hints(), *info;
+
+	hints->caps = FI_RMA | FI_ATOMIC;
+	hints->domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED |
+				      FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+	hints->tx_attr->op_flags = FI_COMPLETION | FI_DELIVERY_COMPLETE;
+	hints->tx_attr->msg_order = order;
+	require_equal(0, fi_getinfo(API, NULL, NULL, 0, hints, &info));
+	require_equal(ACCESS_CAPS | FI_LOCAL_COMM | FI_REMOTE_COMM, info->caps);
+	require_equal(0, info->domain_attr->mr_mode);
+	require_equal(8, info->domain_attr->mr_key_size);
+	require_equal(255, info->domain_attr->cntr_cnt);
+	require_equal(order, info->tx_attr->msg_order & order);
+	require_equal(16 * KIB, info->ep_attr->max_order_raw_size);
+	require_equal(16 * KIB, info->ep_attr->max_order_war_size);
+	require_equal(16 * KIB, info->ep_attr->max_order_waw_size);
+	fi_freeinfo(info);
+	fi_freeinfo(hints);
+}
+
 /* @change spoils the variable "hints". */
 #define require_refused(change)                                              \
 	({                                                                   \
@@ -97,6 +127,11 @@ OBJECT_TEST(hints_beyond_the_offer_find_nothing)
 	require_refused(hints->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT);
 	require_refused(hints->tx_attr->inject_size = MIB);
 	require_refused(hints->tx_attr->op_flags = FI_COMMIT_COMPLETE);
+	require_refused(hints->tx_attr->msg_order = FI_ORDER_SAW);
+	require_refused(hints->tx_attr->rma_iov_limit = 2);
+	require_refused(hints->ep_attr->max_order_waw_size = MIB);
+	require_refused(hints->domain_attr->mr_iov_limit = 2);
+	require_refused(hints->domain_attr->cntr_cnt = 256);
 	require_refused(hints->rx_attr->comp_order = FI_ORDER_STRICT);
 	require_refused(hints->rx_attr->iov_limit = 65);
 	require_refused(hints->domain_attr->cq_data_size = 9);

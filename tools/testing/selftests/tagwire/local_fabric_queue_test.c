@@ -113,10 +113,8 @@ QUEUE_TEST(endpoints_share_a_queue_and_a_vector)
 	struct op *op;
 
 	open_port(&first, NULL);
-	second = first;
+	open_twin(&second, &first);
 	second.peer = insert(&first, name_of(first.ep));
-	require_equal(0,
-		      fi_endpoint(first.domain, first.info, &second.ep, NULL));
 	require_equal(0, fi_ep_bind(second.ep, &first.av->fid, 0));
 	require_equal(0,
 		      fi_ep_bind(second.ep, &first.tx->fid, FI_SEND | FI_RECV));

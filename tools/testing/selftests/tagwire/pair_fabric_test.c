@@ -3,17 +3,7 @@
 #include <poll.h>
 
 #include "fabric/port.h"
-#include "pair.h"
-
-/* The provider always allows lanes, so there is one variant in each program. */
-#define FABRIC_TEST(name) SIDES_TEST(once, name, way_here(), PAIR_TIMEOUT)
-
-static enum way way_here(void)
-{
-	return strstr(program_invocation_short_name, "remote_") ?
-		       WAY_OTHER_HOST :
-		       WAY_LANES;
-}
+#include "fabric/sides.h"
 
 enum call {
 	PLAIN,

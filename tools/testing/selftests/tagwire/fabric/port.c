@@ -45,9 +45,11 @@ static struct fi_info *find_info(const struct setup *setup)
 	struct fi_info *hints = new_hints(), *info;
 
 	hints->caps = FI_MSG | FI_TAGGED | FI_DIRECTED_RECV | FI_SOURCE |
-		      FI_MULTI_RECV;
+		      FI_MULTI_RECV | FI_RMA | FI_ATOMIC | FI_RMA_EVENT |
+		      FI_FENCE | FI_TRIGGER;
 	hints->caps &= ~setup->without_caps;
 	hints->domain_attr->threading = setup->threading ?: FI_THREAD_DOMAIN;
+	hints->domain_attr->mr_mode = setup->mr_mode;
 	set_key(&hints->domain_attr->auth_key,
 		&hints->domain_attr->auth_key_size, setup->domain_key);
 	set_key(&hints->ep_attr->auth_key, &hints->ep_attr->auth_key_size,
@@ -67,6 +69,7 @@ static const struct setup *or_default(const struct setup *setup)
 void open_parts(struct port *port, const struct setup *given)
 {
 	const struct setup *setup = or_default(given);
+	struct fi_cntr_attr counter = { .wait_obj = setup->wait };
 	struct fi_av_attr av = { .type = setup->av_type };
 	struct fi_cq_attr cq = {
 		.size = 1,
@@ -85,19 +88,43 @@ void open_parts(struct port *port, const struct setup *given)
 	if (setup->two_queues)
 		require_equal(0,
 			      fi_cq_open(port->domain, &cq, &port->rx, NULL));
+	for (int i = 0; i < PORT_COUNTERS; i++)
+		require_equal(0, fi_cntr_open(port->domain, &counter,
+					      &port->counters[i], NULL));
 	require_equal(0,
 		      fi_endpoint(port->domain, port->info, &port->ep, NULL));
 }
 
+int enable_port(struct port *port, const struct setup *given)
+{
+	const struct setup *setup = or_default(given);
+	uint64_t flags = setup->bind_flags;
+	struct fid_ep *ep = port->ep;
+
+	require_equal(0, fi_ep_bind(ep, &port->av->fid, 0));
+	if (!(setup->without_queues & FI_SEND))
+		require_equal(0,
+			      fi_ep_bind(ep, &port->tx->fid, FI_SEND | flags));
+	if (!(setup->without_queues & FI_RECV))
+		require_equal(0,
+			      fi_ep_bind(ep, &port->rx->fid, FI_RECV | flags));
+	for (int i = 0; i < PORT_COUNTERS; i++)
+		require_equal(0, fi_ep_bind(ep, &port->counters[i]->fid,
+					    setup->counted[i]));
+	return fi_enable(ep);
+}
+
 void open_port(struct port *port, const struct setup *setup)
 {
-	uint64_t flags = or_default(setup)->bind_flags;
-
 	open_parts(port, setup);
-	require_equal(0, fi_ep_bind(port->ep, &port->av->fid, 0));
-	require_equal(0, fi_ep_bind(port->ep, &port->tx->fid, FI_SEND | flags));
-	require_equal(0, fi_ep_bind(port->ep, &port->rx->fid, FI_RECV | flags));
-	require_equal(0, fi_enable(port->ep));
+	require_equal(0, enable_port(port, setup));
+}
+
+void open_twin(struct port *twin, const struct port *port)
+{
+	*twin = *port;
+	require_equal(0,
+		      fi_endpoint(port->domain, port->info, &twin->ep, NULL));
 }
 
 void close_port(struct port *port)
@@ -108,6 +135,8 @@ void close_port(struct port *port)
 	if (port->rx != port->tx)
 		require_equal(0, fi_close(&port->rx->fid));
 	require_equal(0, fi_close(&port->tx->fid));
+	for (int i = 0; i < PORT_COUNTERS; i++)
+		require_equal(0, fi_close(&port->counters[i]->fid));
 	require_equal(0, fi_close(&port->av->fid));
 	require_equal(0, fi_close(&port->domain->fid));
 	require_equal(0, fi_close(&port->fabric->fid));
@@ -171,12 +200,17 @@ struct tgw_address swap_names(struct side *self, struct port *port)
 	return name;
 }
 
+void join_cold(struct side *self, struct port *port, const struct setup *setup)
+{
+	open_port(port, setup);
+	port->peer = insert(port, swap_names(self, port));
+}
+
 void join(struct side *self, struct port *port, const struct setup *setup)
 {
 	int rounds = self->way == WAY_LANES ? WARM_UP_ROUNDS : 1;
 
-	open_port(port, setup);
-	port->peer = insert(port, swap_names(self, port));
+	join_cold(self, port, setup);
 	while (rounds--) {
 		greet(port);
 		await_greeting(port);

@@ -4,8 +4,10 @@
 #define FABRIC_PORT_H
 
 #include <rdma/fabric.h>
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_tagged.h>
+#include <rdma/fi_trigger.h>
 
 #include "../support/message.h"
 
@@ -13,8 +15,14 @@
 #define TOTALS "/sys/kernel/debug/tagwire/totals"
 #define TAGGED_SEND (FI_TAGGED | FI_SEND)
 #define TAGGED_RECV (FI_TAGGED | FI_RECV)
+#define PORT_COUNTERS 4
+/* In the milliseconds that libfabric takes. */
+#define PATIENCE_MS ((int)(PATIENCE / MILLISECOND))
 
-/* Zero means: tagged entries, one queue, FI_THREAD_DOMAIN, no wait object. */
+/*
+ * Zero means: tagged entries, one queue, no counters, FI_THREAD_DOMAIN, no wait
+ * object.
+ */
 struct setup {
 	uint64_t without_caps;
 	enum fi_threading threading;
@@ -23,6 +31,11 @@ struct setup {
 	enum fi_av_type av_type;
 	bool two_queues;
 	uint64_t bind_flags;
+	/* The directions whose queue is not bound. */
+	uint64_t without_queues;
+	/* What each of the port's counters is bound to. */
+	uint64_t counted[PORT_COUNTERS];
+	int mr_mode;
 	const char *domain_key;
 	const char *endpoint_key;
 };
@@ -33,6 +46,7 @@ struct port {
 	struct fid_domain *domain;
 	struct fid_av *av;
 	struct fid_cq *tx, *rx;
+	struct fid_cntr *counters[PORT_COUNTERS];
 	struct fid_ep *ep;
 	fi_addr_t peer;
 };
@@ -41,7 +55,11 @@ struct port {
 struct fi_info *new_hints(void);
 /* Leaves the endpoint unbound. @setup may be NULL. */
 void open_parts(struct port *port, const struct setup *setup);
+/* Binds the endpoint, and returns the result of enabling it. */
+int enable_port(struct port *port, const struct setup *setup);
 void open_port(struct port *port, const struct setup *setup);
+/* @twin gets an unbound endpoint of its own, and shares all else with @port. */
+void open_twin(struct port *twin, const struct port *port);
 /* Checks first that the queues are empty. */
 void close_port(struct port *port);
 
@@ -51,6 +69,8 @@ fi_addr_t insert(struct port *port, struct tgw_address name);
 void open_ports(struct port *a, struct port *b, const struct setup *setup);
 /* Both sides: returns the other's name. */
 struct tgw_address swap_names(struct side *self, struct port *port);
+/* Both sides: open and insert each other, with no traffic yet. */
+void join_cold(struct side *self, struct port *port, const struct setup *setup);
 /* Both sides: as open_ports(). */
 void join(struct side *self, struct port *port, const struct setup *setup);
 void leave(struct side *self, struct port *port);
