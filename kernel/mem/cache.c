@@ -3,15 +3,17 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include "buffer.h"
 #include "cache.h"
 #include "space.h"
 
-#define ENTRIES 512UL
+#define ENTRIES 2048UL
+/* In an entry's address. */
+#define WRITABLE 1UL
 
 struct tgw_cache_entry {
 	struct page *page; /* NULL in a free one */
 	unsigned long addr;
-	bool writable;
 };
 
 static struct tgw_cache_entry *entry_of(struct tgw_cache *cache,
@@ -22,7 +24,7 @@ static struct tgw_cache_entry *entry_of(struct tgw_cache *cache,
 
 void tgw_cache_init(struct tgw_cache *cache)
 {
-	spin_lock_init(&cache->lock);
+	rwlock_init(&cache->lock);
 }
 
 int tgw_cache_enable(struct tgw_cache *cache)
@@ -34,9 +36,9 @@ int tgw_cache_enable(struct tgw_cache *cache)
 	entries = kvcalloc(ENTRIES, sizeof(*entries), TGW_GFP);
 	if (!entries)
 		return -ENOMEM;
-	spin_lock(&cache->lock);
+	write_lock(&cache->lock);
 	cache->entries = entries;
-	spin_unlock(&cache->lock);
+	write_unlock(&cache->lock);
 	return 0;
 }
 
@@ -53,7 +55,7 @@ static void forget(struct tgw_cache *cache, unsigned long start,
 
 	while (pages--) {
 		entry = entry_of(cache, start + pages * PAGE_SIZE);
-		if (entry->addr >= start && entry->addr < end)
+		if (entry->addr >= start && (entry->addr & PAGE_MASK) < end)
 			entry->page = NULL;
 	}
 }
@@ -61,45 +63,49 @@ static void forget(struct tgw_cache *cache, unsigned long start,
 void tgw_cache_begin_change(struct tgw_cache *cache, unsigned long start,
 			    unsigned long end)
 {
-	spin_lock(&cache->lock);
+	write_lock(&cache->lock);
 	cache->changing++;
 	if (cache->entries)
 		forget(cache, start & PAGE_MASK, end);
-	spin_unlock(&cache->lock);
+	write_unlock(&cache->lock);
 }
 
 void tgw_cache_end_change(struct tgw_cache *cache)
 {
-	spin_lock(&cache->lock);
+	write_lock(&cache->lock);
 	cache->changing--;
 	cache->changes++;
-	spin_unlock(&cache->lock);
+	write_unlock(&cache->lock);
 }
 
 unsigned long tgw_cache_ticket(struct tgw_cache *cache)
 {
 	unsigned long ticket;
 
-	spin_lock(&cache->lock);
+	read_lock(&cache->lock);
 	ticket = cache->changes;
-	spin_unlock(&cache->lock);
+	read_unlock(&cache->lock);
 	return ticket;
 }
 
+/* Unpinning dirties a page, and cleaning it again counts as a change. */
 void tgw_cache_add(struct tgw_cache *cache, unsigned long ticket,
-		   unsigned long addr, bool write, struct page *page)
+		   unsigned long addr, const struct tgw_window *window)
 {
+	unsigned int i;
+
 	/* A pin ignores a pointer's tag, and no notifier would ever name it. */
 	if (addr >= TASK_SIZE)
 		return;
-	spin_lock(&cache->lock);
+	addr = (addr & PAGE_MASK) | (window->write ? WRITABLE : 0);
+	write_lock(&cache->lock);
 	if (cache->entries && !cache->changing && ticket == cache->changes)
-		*entry_of(cache, addr) = (struct tgw_cache_entry){
-			.page = page,
-			.addr = addr & PAGE_MASK,
-			.writable = write,
-		};
-	spin_unlock(&cache->lock);
+		for (i = 0; i < window->count; i++, addr += PAGE_SIZE)
+			*entry_of(cache, addr) = (struct tgw_cache_entry){
+				.page = window->pages[i],
+				.addr = addr,
+			};
+	write_unlock(&cache->lock);
 }
 
 struct page *tgw_cache_find(struct tgw_cache *cache, unsigned long addr,
@@ -111,7 +117,8 @@ struct page *tgw_cache_find(struct tgw_cache *cache, unsigned long addr,
 	if (!cache->entries)
 		return NULL;
 	entry = entry_of(cache, addr);
-	if (entry->addr != (addr & PAGE_MASK) || (write && !entry->writable))
+	if ((entry->addr ^ addr) & PAGE_MASK ||
+	    (write && !(entry->addr & WRITABLE)))
 		return NULL;
 	return entry->page;
 }

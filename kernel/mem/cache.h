@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The pages behind addresses that peers have used lately. It pins none of them:
- * like a TLB, it drops an entry before the kernel changes that mapping.
+ * The pages behind addresses that peers have used lately. It spares CPU copies the
+ * cost of pinning, and pins nothing itself: like a TLB, it drops an entry before the
+ * kernel changes that mapping.
  */
 #ifndef TGW_MEM_CACHE_H
 #define TGW_MEM_CACHE_H
@@ -10,10 +11,11 @@
 
 struct page;
 struct tgw_cache_entry;
+struct tgw_window;
 
 struct tgw_cache {
-	/* Guards the rest. Innermost; MMU notifiers take it. */
-	spinlock_t lock;
+	/* Guards the rest, and is read-held to use a page. Innermost. */
+	rwlock_t lock;
 	unsigned long changes;
 	unsigned int changing;
 	struct tgw_cache_entry *entries; /* NULL until it is enabled */
@@ -29,10 +31,10 @@ void tgw_cache_begin_change(struct tgw_cache *cache, unsigned long start,
 			    unsigned long end);
 void tgw_cache_end_change(struct tgw_cache *cache);
 
-/* Take a ticket, look the page up, dirty it if it is for writing, then add it. */
+/* Take a ticket, pin the window that starts at @addr, add it, and then unpin it. */
 unsigned long tgw_cache_ticket(struct tgw_cache *cache);
 void tgw_cache_add(struct tgw_cache *cache, unsigned long ticket,
-		   unsigned long addr, bool write, struct page *page);
+		   unsigned long addr, const struct tgw_window *window);
 /* Needs the lock, and the page stays only while that is held. May be NULL. */
 struct page *tgw_cache_find(struct tgw_cache *cache, unsigned long addr,
 			    bool write);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Copying without page faults. The caller's own memory is reached through its
- * page tables, and anyone else's through pinned pages.
+ * page tables, and anyone else's through pages that are cached or pinned.
  */
 #include <linux/highmem.h>
 #include <linux/sched.h>
@@ -74,12 +74,14 @@ static size_t span_copy(const struct span *span, size_t position, void *kernel,
 	struct page *page;
 
 	if (span->user) {
+		/* copy_from_user() would zero what it missed, in a peer's page. */
 		pagefault_disable();
 		left = span->window.write ?
 			       copy_to_user(span->user + position, kernel,
 					    length) :
-			       copy_from_user(kernel, span->user + position,
-					      length);
+			       __copy_from_user_inatomic(kernel,
+							 span->user + position,
+							 length);
 		pagefault_enable();
 		return length - left;
 	}
@@ -124,46 +126,95 @@ size_t tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
 	return copy_kernel(buffer, offset, (void *)from, length, true);
 }
 
+/* As span_copy(), with the bytes at @offset in @page. */
+static size_t span_copy_page(const struct span *span, size_t position,
+			     struct page *page, size_t offset, size_t length)
+{
+	void *mapped = kmap_local_page(page);
+	size_t copied = span_copy(span, position, mapped + offset, length);
+
+	kunmap_local(mapped);
+	if (!span->window.write)
+		flush_dcache_page(page);
+	return copied;
+}
+
 /* All of @near, which is no longer than @far. Returns the bytes copied. */
 static size_t copy_spans(const struct span *near, const struct tgw_window *far)
 {
 	size_t done = 0, offset, step, copied;
 	struct page *page;
-	void *mapped;
 
 	do {
 		step = near->length - done;
 		page = window_page(far, done, &offset, &step);
-		mapped = kmap_local_page(page);
-		copied = span_copy(near, done, mapped + offset, step);
-		kunmap_local(mapped);
-		if (far->write)
-			flush_dcache_page(page);
+		copied = span_copy_page(near, done, page, offset, step);
 		done += copied;
 	} while (copied == step && done < near->length);
 	return done;
+}
+
+/* The same with the memory at @addr, for as long as @cache has its pages. */
+static size_t copy_cached(const struct span *near, struct tgw_cache *cache,
+			  unsigned long addr)
+{
+	size_t done = 0, offset, step, copied;
+	struct page *page;
+
+	read_lock(&cache->lock);
+	do {
+		page = tgw_cache_find(cache, addr + done, !near->window.write);
+		if (!page)
+			break;
+		offset = offset_in_page(addr + done);
+		step = min(near->length - done, PAGE_SIZE - offset);
+		copied = span_copy_page(near, done, page, offset, step);
+		done += copied;
+	} while (copied == step && done < near->length);
+	read_unlock(&cache->lock);
+	return done;
+}
+
+/* Like tgw_buffer_copy(). Sets *@in_far if the error is that buffer's. */
+static ssize_t copy_far(struct span *near, const struct tgw_buffer *buffer,
+			u64 offset, bool *in_far)
+{
+	struct tgw_cache *cache = &buffer->space->cache;
+	u64 length = min_t(u64, near->length, STACK_PAGES * PAGE_SIZE);
+	unsigned long addr = tgw_buffer_seek(buffer, offset, &length), ticket;
+	struct span far;
+	ssize_t result;
+
+	near->length = length;
+	result = copy_cached(near, cache, addr);
+	if (result)
+		return result;
+
+	ticket = tgw_cache_ticket(cache);
+	result = span_pin(&far, buffer, offset, length, !near->window.write);
+	*in_far = result;
+	if (result)
+		return result;
+	near->length = far.length;
+	result = copy_spans(near, &far.window) ?: -EAGAIN;
+	tgw_cache_add(cache, ticket, addr, &far.window);
+	span_close(&far);
+	return result;
 }
 
 ssize_t tgw_buffer_copy(const struct tgw_buffer *sink,
 			const struct tgw_buffer *source, u64 offset,
 			size_t length, bool *in_source)
 {
-	bool pull = !is_own(source) || is_own(sink);
-	struct span near, far;
+	bool pull = !is_own(source) || is_own(sink), in_far = false;
+	struct span near;
 	ssize_t result;
 
-	*in_source = pull;
-	result = span_pin(&far, pull ? source : sink, offset, length, !pull);
-	if (result)
-		return result;
-
-	*in_source = !pull;
-	result = span_open(&near, pull ? sink : source, offset, far.length,
-			   pull);
+	result = span_open(&near, pull ? sink : source, offset, length, pull);
 	if (!result) {
-		result = copy_spans(&near, &far.window) ?: -EAGAIN;
+		result = copy_far(&near, pull ? source : sink, offset, &in_far);
 		span_close(&near);
 	}
-	span_close(&far);
+	*in_source = in_far == pull;
 	return result;
 }

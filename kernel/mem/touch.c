@@ -96,8 +96,8 @@ static int visit(struct tgw_space *space, unsigned long addr, bool write,
 		 struct tgw_touch *touch)
 {
 	unsigned long ticket = tgw_cache_ticket(&space->cache);
-	struct page *pinned, *page;
-	struct tgw_window window = { .pages = &pinned, .capacity = 1 };
+	struct page *page;
+	struct tgw_window window = { .pages = &page, .capacity = 1 };
 	struct tgw_buffer buffer;
 	int err;
 
@@ -106,11 +106,10 @@ static int visit(struct tgw_space *space, unsigned long addr, bool write,
 		      tgw_buffer_pin(&buffer, 0, 1, write, &window);
 	if (err)
 		return err;
-	page = pinned;
 	if (touch && !touch_page(touch, page))
 		err = -EAGAIN;
+	tgw_cache_add(&space->cache, ticket, addr, &window);
 	tgw_window_unpin(&window);
-	tgw_cache_add(&space->cache, ticket, addr, write, page);
 	return err;
 }
 
@@ -125,9 +124,9 @@ int tgw_touch_run(struct tgw_space *space, struct tgw_touch *touch)
 	int err = 0;
 
 	while (!err && touch->done < touch->length) {
-		spin_lock(&space->cache.lock);
+		read_lock(&space->cache.lock);
 		cached = tgw_touch_cached(space, touch);
-		spin_unlock(&space->cache.lock);
+		read_unlock(&space->cache.lock);
 		if (!cached)
 			err = visit(space, touch->addr + touch->done,
 				    touch->write, touch);

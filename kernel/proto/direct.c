@@ -40,10 +40,10 @@ static int attempt(struct tgw_core *target, const struct tgw_sqe *sqe,
 	if (!is_one_step(touch))
 		return err;
 
-	spin_lock(&space->cache.lock);
+	read_lock(&space->cache.lock);
 	if (region->direct)
 		err = tgw_touch_cached(space, touch) ? 0 : -ENOENT;
-	spin_unlock(&space->cache.lock);
+	read_unlock(&space->cache.lock);
 	return err;
 }
 

@@ -257,6 +257,8 @@ struct tgw_move *tgw_move_start(struct tgw_core *core, struct tgw_bulk *sink,
 		.task.run = move_run,
 		.sink = sink,
 	};
+	/* Without it the copies are only slower. */
+	tgw_cache_enable(&core->space.cache);
 	kref_init(&move->ref);
 	spin_lock_init(&move->lock);
 	tgw_core_get(core);

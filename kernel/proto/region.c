@@ -104,10 +104,10 @@ void tgw_region_bind(struct tgw_core *core, struct tgw_region *region,
 			counter->regions++;
 	}
 	/* This also waits for a direct access that is under way. */
-	spin_lock(&core->space.cache.lock);
+	write_lock(&core->space.cache.lock);
 	region->direct = !region->revoked && !region->counters[0] &&
 			 !region->counters[1];
-	spin_unlock(&core->space.cache.lock);
+	write_unlock(&core->space.cache.lock);
 }
 
 static void check_idle(struct tgw_region *region)

@@ -174,6 +174,9 @@ int tgw_send_assign_id(struct tgw_op *op)
 {
 	struct tgw_core *core = op->core;
 
+	/* Without it the copies are only slower. */
+	if (op->send.rendezvous && op->peer->local)
+		tgw_cache_enable(&core->space.cache);
 	if (xa_alloc_cyclic(&core->sends, &op->send.id, op, xa_limit_32b,
 			    &core->next_send_id, TGW_GFP) < 0)
 		return -ENOMEM;

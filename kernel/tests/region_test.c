@@ -133,16 +133,26 @@ static bool has(struct tgw_cache *cache, unsigned long addr, bool write)
 {
 	bool found;
 
-	spin_lock(&cache->lock);
+	read_lock(&cache->lock);
 	found = tgw_cache_find(cache, addr, write);
-	spin_unlock(&cache->lock);
+	read_unlock(&cache->lock);
 	return found;
+}
+
+static void add_with(struct tgw_cache *cache, unsigned long ticket,
+		     unsigned long addr, bool write)
+{
+	struct page *page = ZERO_PAGE(0);
+	struct tgw_window window = { .pages = &page,
+				     .count = 1,
+				     .write = write };
+
+	tgw_cache_add(cache, ticket, addr, &window);
 }
 
 static void add(struct tgw_cache *cache, unsigned long addr, bool write)
 {
-	tgw_cache_add(cache, tgw_cache_ticket(cache), addr, write,
-		      ZERO_PAGE(0));
+	add_with(cache, tgw_cache_ticket(cache), addr, write);
 }
 
 static void the_cache_keeps_nothing_that_may_be_stale(struct kunit *test)
@@ -166,7 +176,7 @@ static void the_cache_keeps_nothing_that_may_be_stale(struct kunit *test)
 	tgw_cache_begin_change(&cache, low, high);
 	add(&cache, low, false);
 	tgw_cache_end_change(&cache);
-	tgw_cache_add(&cache, ticket, low, false, ZERO_PAGE(0));
+	add_with(&cache, ticket, low, false);
 	KUNIT_EXPECT_FALSE(test, has(&cache, low, false));
 	KUNIT_EXPECT_TRUE(test, has(&cache, high, true));
 
