@@ -125,7 +125,7 @@ void tgw_service_fault_done(struct tgw_stream *stream, int err)
 	serve_queue(&stream->in, err);
 }
 
-static bool is_well_formed(const struct tgw_request *request, u8 class)
+bool tgw_request_is_well_formed(const struct tgw_request *request, u8 class)
 {
 	u8 opcode = request->opcode, flags = TGW_REQUEST_ASK;
 
@@ -180,7 +180,7 @@ static int parse(struct tgw_request *request, struct tgw_peer *peer,
 		.bytes = wire->bytes,
 		.size = length - sizeof(*wire),
 	};
-	if (!is_well_formed(request, wire->header.class))
+	if (!tgw_request_is_well_formed(request, wire->header.class))
 		return -EPROTO;
 	request->stream = tgw_stream_of(peer, wire->header.class);
 	return 0;

@@ -32,6 +32,8 @@ struct tgw_request {
 	struct tgw_frame *answer; /* if that carries something */
 };
 
+/* Whether a frame of @class may say all that @request does. Needs no lock. */
+bool tgw_request_is_well_formed(const struct tgw_request *request, u8 class);
 /* For a REQUEST frame. Returns 0 or -EPROTO. */
 int tgw_service_receive(struct tgw_peer *peer,
 			const struct tgw_wire_request *wire, size_t length);
