@@ -108,6 +108,14 @@ test_hello()
 	expect_equal "$(<"$dir/output")" $'parent got "hello"\nchild got "welcome"'
 }
 
+test_broadcast()
+{
+	tagwire-broadcast >"$dir/output"
+	expect_equal "$(<"$dir/output")" \
+		'262144 bytes reached 7 processes, of which 7 were stopped'
+	expect_failure 2 usage: tagwire-broadcast 2 2 localhost
+}
+
 # check_sort OPTION...: of $dir/input.
 check_sort()
 {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# tagwire perf and the sort example, between two hosts.
+# tagwire perf and the examples, between two hosts.
 set -u
 # shellcheck source=tools/testing/selftests/tagwire/support/tools.sh
 . "${0%/*}/support/tools.sh"
@@ -23,6 +23,15 @@ test_perf_checks_a_long_stream()
 {
 	perf_with host2-v6 stream --check --count 3000 --size 8
 	expect_equal "$(column 2 <"$dir/table")" 3000
+}
+
+test_broadcast()
+{
+	on host2 tagwire-broadcast 2 1 host1 &
+	tagwire-broadcast 2 0 host1 >"$dir/output"
+	wait $!
+	expect_equal "$(<"$dir/output")" \
+		'262144 bytes reached 15 processes, of which 14 were stopped'
 }
 
 # Of $dir/input, which only host1 has.
