@@ -70,14 +70,14 @@ static bool passes(const struct shape *shape, u8 class)
 
 static void a_request_passes_in_its_own_class_only(struct kunit *test)
 {
-	unsigned int i, class, own;
+	unsigned int i, kind, own;
 
 	for (i = 0; i < ARRAY_SIZE(good); i++) {
 		own = good[i].opcode == TGW_OP_ACTIVE ? TGW_CLASS_ACTIVE :
 							TGW_CLASS_ACCESS;
-		for (class = 0; class <= TGW_CLASS_ACCESS + 1; class ++)
-			KUNIT_EXPECT_EQ_MSG(test, passes(&good[i], class),
-					    class == own, "row %u", i);
+		for (kind = 0; kind <= TGW_CLASS_ACCESS + 1; kind++)
+			KUNIT_EXPECT_EQ_MSG(test, passes(&good[i], kind),
+					    kind == own, "row %u", i);
 	}
 }
 

@@ -5,6 +5,7 @@
 #include <sys/time.h>
 
 #include "pair.h"
+#include "support/descriptor.h"
 
 #define BRIEFLY (30 * MILLISECOND)
 
@@ -62,25 +63,17 @@ BOTH_TEST(signals_do_not_end_a_wait)
 		time_out_every_way(a);
 }
 
-static bool readable(struct side *self)
-{
-	struct pollfd fd = { .fd = tgw_fd(self->ep), .events = POLLIN };
-
-	require(poll(&fd, 1, 0) >= 0);
-	return fd.revents & POLLIN;
-}
-
 BOTH_TEST(armed_descriptor_is_readable_after_a_completion)
 {
 	for_each_path(path) {
 		struct op *recv = start_recv(b, 1, path_lengths[path]);
 
 		require_equal(0, tgw_arm(b->ep));
-		require(!readable(b));
+		require(!readable_within(b, 0));
 		put(a, 2, SHORT_LENGTH);
-		require(!readable(b));
+		require(!readable_within(b, 0));
 		put(a, 1, path_lengths[path]);
-		eventually(readable(b));
+		eventually(readable_within(b, 0));
 		require_equal(-EAGAIN, tgw_arm(b->ep));
 		finish_recv(b, recv, 1, path_lengths[path]);
 	}
@@ -92,9 +85,9 @@ BOTH_TEST(receive_of_a_held_message_wakes_a_sleeper)
 
 	put(a, 1, 8);
 	require_equal(0, tgw_arm(b->ep));
-	require(!readable(b));
+	require(!readable_within(b, 0));
 	recv = start_masked(b, TGW_PEER_ANY, 1, UINT64_MAX, 8);
-	require(readable(b));
+	require(readable_within(b, 0));
 	finish_recv(b, recv, 1, 8);
 }
 
@@ -120,9 +113,9 @@ TEST(lane_opened_while_armed_wakes_its_receiver)
 		require_below(100, sent);
 		put(&a, 2, 8);
 	}
-	require(!readable(&b));
+	require(!readable_within(&b, 0));
 	put(&a, 1, 8);
-	require(readable(&b));
+	require(readable_within(&b, 0));
 	finish_recv(&b, recv, 1, 8);
 }
 
