@@ -15,6 +15,8 @@
 #define TICKS_PER_TIMEOUT 10
 #define TICKS_TO_GIVE_UP 9
 #define TICKS_TO_PING 2
+#define TICKS_TO_REPLACE 4
+#define TICKS_PER_REPLACEMENT 2
 
 #define FIRST_PAUSE_MS 10U
 #define MAX_PAUSE_DOUBLINGS 6U
@@ -260,6 +262,22 @@ static bool link_needs_ticks(const struct tgw_link *link)
 	       channel->sources.started != channel->sources.finished;
 }
 
+/*
+ * A connection can die without an error. When rxe retransmits, it repeats the
+ * registrations behind the lost packet, which fail, and in Linux 6.1 the queue
+ * pair then sends nothing more and completes nothing.
+ *
+ * If the silence is an outage instead, the request to connect is lost, and the
+ * transport may not repeat it in the time that is left.
+ */
+static bool link_should_start_over(const struct tgw_link *link)
+{
+	if (link->state != TGW_LINK_UP && link->state != TGW_LINK_CONNECTING)
+		return false;
+	return link->peer_epoch && link->silence >= TICKS_TO_REPLACE &&
+	       !((link->silence - TICKS_TO_REPLACE) % TICKS_PER_REPLACEMENT);
+}
+
 static void link_count_silence(struct tgw_link *link)
 {
 	if (++link->silence >= TICKS_TO_GIVE_UP) {
@@ -267,7 +285,9 @@ static void link_count_silence(struct tgw_link *link)
 			      link->peer_epoch ? -EHOSTDOWN : -EHOSTUNREACH);
 		return;
 	}
-	if (link->state == TGW_LINK_UP) {
+	if (link_should_start_over(link)) {
+		tgw_link_break(link, -ETIMEDOUT);
+	} else if (link->state == TGW_LINK_UP) {
 		if (link->silence >= TICKS_TO_PING) {
 			link->channel->ping = true;
 			tgw_link_kick(link);

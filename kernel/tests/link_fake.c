@@ -15,6 +15,7 @@ struct fake_conn {
 	struct tgw_conn conn;
 	struct list_head node;
 	struct fake_conn *peer;
+	bool unanswered;
 	bool up;
 	int error;
 	u32 free_buffers;
@@ -96,6 +97,10 @@ static struct tgw_conn *fake_connect(struct net *net, struct sockaddr *from,
 	guard(mutex)(&fake_lock);
 	listener = *listener_at(to);
 	near = fake_alloc();
+	if (atomic_dec_if_positive(&fake_network.calls_to_lose) >= 0) {
+		near->unanswered = true;
+		return &near->conn;
+	}
 	far = fake_alloc();
 	((struct sockaddr_in6 *)from)->sin6_port =
 		htons(fake_network.source_port);
@@ -143,6 +148,8 @@ static int fake_poll(struct tgw_conn *conn, struct tgw_arrival *arrival)
 	guard(mutex)(&fake_lock);
 	if (fake->error)
 		return fake->error;
+	if (fake->unanswered)
+		return TGW_CONN_IDLE;
 	if (!fake->up) {
 		fake->up = true;
 		return TGW_CONN_UP;
@@ -223,6 +230,15 @@ void fake_release_reports(void)
 	WRITE_ONCE(fake_network.hold_reports, false);
 	list_for_each_entry(fake, &conns, node)
 		tgw_conn_wake(&fake->conn);
+}
+
+void fake_silence(void)
+{
+	struct fake_conn *fake;
+
+	guard(mutex)(&fake_lock);
+	list_for_each_entry(fake, &conns, node)
+		fake->peer = NULL;
 }
 
 /* These hosts offer no source and pull nothing, so no window is ever used. */

@@ -15,6 +15,7 @@
  * struct fake_network - how the transport behaves, and what it saw
  * @break_in: the packet, counting down, that is lost with its connection
  * @longest: unless it is zero, a longer packet has the same fate
+ * @calls_to_lose: so many requests to connect get neither answer nor error
  * @hold_reports: no TGW_CONN_SENT until fake_release_reports()
  * @source_port: what callers appear to come from
  * @packets: sent
@@ -25,6 +26,7 @@
 struct fake_network {
 	atomic_t break_in;
 	u32 longest;
+	atomic_t calls_to_lose;
 	bool hold_reports;
 	u16 source_port;
 	atomic_t packets;
@@ -65,6 +67,8 @@ void fake_end(struct kunit *test);
 struct tgw_link *fake_link(struct kunit *test, struct fake_host *from);
 void fake_send(struct kunit *test, struct fake_host *from, u32 length);
 void fake_release_reports(void);
+/* The connections that exist deliver nothing more, and report no error. */
+void fake_silence(void);
 /* A bare connection from A's address to B's rail. */
 struct tgw_conn *fake_call(void);
 

@@ -217,6 +217,46 @@ static void path_for_hellos_only_is_given_up(struct kunit *test)
 	fake_await_loss(test, &fake_a, 1, -EHOSTDOWN);
 }
 
+/* Hurries the timer, until @link has reconnected or counted so much silence. */
+static void tick_to(struct kunit *test, struct tgw_link *link, u32 silence)
+{
+	for (;;) {
+		scoped_guard(mutex, &link->mutex)
+			if (link->counters.reconnects ||
+			    link->silence >= silence)
+				return;
+		KUNIT_ASSERT_EQ(test, tgw_link_error(link), 0);
+		flush_delayed_work(&link->tick);
+	}
+}
+
+static void send_into_silence(struct kunit *test)
+{
+	round_trip(test);
+	fake_silence();
+	fake_send(test, &fake_a, 8);
+	fake_send(test, &fake_b, 8);
+}
+
+static void silent_connection_is_replaced(struct kunit *test)
+{
+	send_into_silence(test);
+	tick_to(test, fake_a.link, 4);
+	await_frames(test);
+	expect_no_loss(test);
+}
+
+static void lost_call_is_repeated_in_time(struct kunit *test)
+{
+	send_into_silence(test);
+	atomic_set(&fake_network.calls_to_lose, 1);
+	tick_to(test, fake_a.link, 4);
+	FAKE_AWAIT(test, !atomic_read(&fake_network.calls_to_lose));
+	tick_to(test, fake_a.link, 6);
+	await_frames(test);
+	expect_no_loss(test);
+}
+
 static void refusal_purges(struct kunit *test)
 {
 	KUNIT_ASSERT_EQ(test, tgw_rail_delete(&fake_b.host, LOOPBACK_IFINDEX),
@@ -317,6 +357,8 @@ static struct kunit_case link_cases[] = {
 	KUNIT_CASE(frame_counts_wrap),
 	KUNIT_CASE(crossing_connects_leave_one),
 	KUNIT_CASE(path_for_hellos_only_is_given_up),
+	KUNIT_CASE(silent_connection_is_replaced),
+	KUNIT_CASE(lost_call_is_repeated_in_time),
 	KUNIT_CASE(refusal_purges),
 	KUNIT_CASE(untrusted_locators_are_unreachable),
 	KUNIT_CASE(false_locator_fails_only_its_user),
