@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "fabric/area.h"
-#include "pair.h"
+#include "fabric/sides.h"
 
 #define DOMAIN_TEST(name) TEST_F_TIMEOUT(once, name, PAIR_TIMEOUT)
 

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "fabric/port.h"
-#include "pair.h"
+#include "fabric/sides.h"
 
 #define QUEUE_TEST(name) TEST_F_TIMEOUT(once, name, PAIR_TIMEOUT)
 

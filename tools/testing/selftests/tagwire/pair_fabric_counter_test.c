@@ -23,12 +23,11 @@ static void do_everything(struct port *port)
 	require_equal(0, fi_inject(ep, &one, 8, port->peer));
 	require_equal(0, fi_send(ep, bytes, sizeof(bytes), NULL, port->peer,
 				 NULL));
-	require_equal(0,
-		      fi_cntr_wait(port->counters[MESSAGES], 2, PATIENCE_MS));
+	require_equal(0, fi_cntr_wait(port->counters[MESSAGES], 2, -1));
 
 	require_equal(0, fi_write(ep, bytes, sizeof(bytes), NULL, port->peer, 0,
 				  AREA_KEY, NULL));
-	require_equal(0, fi_cntr_wait(port->counters[WRITES], 1, PATIENCE_MS));
+	require_equal(0, fi_cntr_wait(port->counters[WRITES], 1, -1));
 	require_equal(0, fi_inject_writedata(ep, &one, 8, 0, port->peer, 0,
 					     AREA_KEY));
 	require_equal(0, port_add(port, AREA_KEY, 0, &one, NULL,

@@ -12,7 +12,7 @@
 #define WARM_UP_ROUNDS 24
 
 /* The provider that was built with this program, and no other. */
-__attribute__((constructor)) static void find_provider(void)
+__attribute__((constructor(101))) static void find_provider(void)
 {
 	char program[PATH_MAX], *directory;
 
