@@ -219,11 +219,12 @@ static void use_vectors(struct port *port)
 	require(out[2] == 21 && out[0] == 42 && out[1] == 63);
 	require_remote(port, (uint64_t[]){ 10, 42, 30 }, sizeof(expected));
 
+	memset(out, BLANK, sizeof(out));
 	require_equal(0, fi_fetch_atomicv(ep, inputs, NULL, 3, outputs, NULL, 2,
 					  port->peer, 0, 1, FI_UINT64, FI_SUM,
 					  in));
 	port_refused(port, in, ATOMIC_FETCH, FI_ENOKEY);
-	require(out[2] == 21 && out[0] == 42 && out[1] == 63);
+	verify_blank(out, sizeof(out));
 	require_equal(-FI_EINVAL,
 		      fi_fetch_atomicv(ep, inputs, NULL, 3, outputs, NULL, 1,
 				       port->peer, 0, AREA_KEY, FI_UINT64,
