@@ -39,7 +39,7 @@ static struct op *stand_in(struct endpoint *ep,
 	if (!ep->domain->free_ops && !domain_grow(ep->domain))
 		return NULL;
 	op = op_take(ep->domain);
-	if (done->op == TGW_OP_RECV_PART) {
+	if (whole && done->op == TGW_OP_RECV_PART) {
 		op->cq = whole->cq;
 		op->entry.op_context = whole->entry.op_context;
 		op->entry.flags = whole->entry.flags & ~FI_MULTI_RECV;
