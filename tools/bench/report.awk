@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: MIT
 # Turns the samples that tools/bench/guest prints into tables.
 
+BEGIN {
+	split("put get fetch-add", access)
+}
+
 $1 == "machine" {
 	machine = $2
 	kernel = $3
@@ -75,6 +79,8 @@ function spread(measure,    i, name, twin, best, median)
 
 function verdict(measure, ratio, target, noise,    word)
 {
+	if (!target)
+		return apart(ratio, 1) <= noise ? "tie" : beats(measure, ratio, 1) ? "won" : "lost"
 	word = beats(measure, ratio, target) ? "met" : "missed"
 	if (apart(ratio, 1) <= noise)
 		return target == 1 || apart(target, 1) <= noise ? "tie" : word ", tie"
@@ -92,11 +98,12 @@ function compare_by(how, title, measure, target,    ours, theirs, noise)
 		incomplete = 1
 		return
 	}
-	printf " %9s %6.2f %s %-4s %4.0f%%  %s\n", show(theirs), ours / theirs,
-		higher_wins(measure) ? ">=" : "<=", target, 100 * (noise - 1),
+	printf " %9s %6.2f %-7s %4.0f%%  %s\n", show(theirs), ours / theirs,
+		target ? (higher_wins(measure) ? ">= " : "<= ") target : "none", 100 * (noise - 1),
 		verdict(measure, ours / theirs, target, noise)
 }
 
+# A target of 0 is none.
 function compare(title, measure, target)
 {
 	if (!contenders[measure])
@@ -149,6 +156,38 @@ function matches(    i, name)
 	}
 }
 
+function list_accesses(    i)
+{
+	for (i = 1; i in access; i++)
+		list("Local 8 B " access[i] " on heap memory, mean, us", "access-" access[i] "-mean")
+	for (i = 1; i in access; i++)
+		list("Local 8 B " access[i] ", UCX on mapped memory, mean, us", "mapped-" access[i] "-mean")
+	list("Local 8 B active message latency, mean, us", "access-active-mean")
+	for (i = 1; i in access; i++) {
+		list("rxe 8 B " access[i] " latency, median, us", "remote-access-" access[i] "-median")
+		list("rxe 8 B " access[i] " latency, mean, us", "remote-access-" access[i] "-mean")
+	}
+	list("rxe 8 B puts per second, tagwire's chained", "remote-access-put-rate")
+	list("rxe 1 MiB puts, MB/s", "remote-access-put-bandwidth")
+	list("rxe 1 MiB gets, MB/s", "remote-access-get-bandwidth")
+}
+
+function compare_accesses(    i)
+{
+	for (i = 1; i in access; i++)
+		compare("local heap " access[i] ", mean us", "access-" access[i] "-mean", 1)
+	for (i = 1; i in access; i++)
+		compare("UCX-mapped " access[i] ", mean us", "mapped-" access[i] "-mean", 0)
+	compare("local active message, mean us", "access-active-mean", 1)
+	for (i = 1; i in access; i++) {
+		compare("rxe 8 B " access[i] ", median us", "remote-access-" access[i] "-median", 1.1)
+		compare("rxe 8 B " access[i] ", mean us", "remote-access-" access[i] "-mean", 1.1)
+	}
+	compare("rxe 8 B chained puts/s", "remote-access-put-rate", 2)
+	compare("rxe 1 MiB puts MB/s", "remote-access-put-bandwidth", 0.95)
+	compare("rxe 1 MiB gets MB/s", "remote-access-get-bandwidth", 0.95)
+}
+
 function mpi(    measure)
 {
 	list("MPI 8 B latency, mean, us", "mpi-latency")
@@ -184,6 +223,7 @@ END {
 	list("rxe system calls per streamed 8 B message, sender", "calls-sender-calls")
 	list("rxe system calls per streamed 8 B message, receiver", "calls-receiver-calls")
 	list("rxe system calls per 8 B round trip, client", "calls-client-calls")
+	list_accesses()
 
 	peer = "UCX"
 	# Under emulation UCX's clock ticks in microseconds: too coarse for a local median.
@@ -194,6 +234,7 @@ END {
 	compare("rxe 8 B latency, mean us", "remote-mean", 1)
 	compare("rxe 8 B messages/s", "remote-rate", 3)
 	compare("rxe 1 MiB stream MB/s", "remote-bandwidth", 0.95)
+	compare_accesses()
 	if (compared)
 		print "Noise is how far one UCX differed from itself. A ratio that close to 1 is a tie."
 	local_calls()

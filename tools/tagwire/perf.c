@@ -11,6 +11,7 @@
 
 #include "perf.h"
 #include "perf_base.h"
+#include "perf_kinds.h"
 #include "perf_match.h"
 #include "perf_session.h"
 #include "perf_socket.h"
@@ -71,47 +72,50 @@ static struct perf_result measure(struct perf_session *session,
 	}
 }
 
-static void print_heading(enum perf_test test,
+static void print_heading(const struct perf_kind *kind,
 			  const struct perf_options *options)
 {
-	if (test == PERF_PINGPONG) {
-		printf("pingpong: one way, with one message in flight\n");
-		printf("%10s %10s %11s %11s %10s %13s %13s\n", "bytes", "trips",
-		       "median us", "mean us", "MB/s", "client calls",
-		       "server calls");
-	} else {
-		printf("stream: client to server, with a window of %u\n",
-		       options->window);
-		printf("%10s %10s %11s %11s %10s %13s %13s\n", "bytes",
-		       "messages", "per second", "us each", "MB/s",
-		       "client calls", "server calls");
-	}
+	printf("%s: %s", kind->name, kind->heading);
+	if (!kind->legs)
+		printf(", with a window of %u", options->window);
+	if (kind->chains && options->chain > 1)
+		printf(", in chains of %u", options->chain);
+	printf("\n%10s %10s %11s %11s %10s %13s %13s\n", "bytes",
+	       kind->legs ? "trips" : "messages",
+	       kind->legs ? "median us" : "per second",
+	       kind->legs ? "mean us" : "us each", "MB/s", "client calls",
+	       "server calls");
 }
 
 static void print_row(const struct perf_run *run,
 		      const struct perf_result *result)
 {
-	double messages = (run->test == PERF_PINGPONG ? 2.0 : 1.0) * run->count;
+	unsigned int legs = perf_kinds[run->test]->legs;
+	double messages = (double)run->count * (legs ?: 1);
 	double mean_us = result->nanoseconds / 1e3 / messages;
 
 	printf("%10" PRIu64 " %10" PRIu64, run->size, run->count);
-	if (run->test == PERF_PINGPONG)
-		printf(" %11.3f", result->median / 2e3);
+	if (legs)
+		printf(" %11.3f", result->median / 1e3 / legs);
 	else
 		printf(" %11.0f", 1e6 / mean_us);
 	printf(" %11.3f %10.2f %13.4f %13.4f\n", mean_us, run->size / mean_us,
 	       result->syscalls / messages, result->server_syscalls / messages);
 }
 
-static void sweep(struct perf_session *session, enum perf_test test,
+static void sweep(struct perf_session *session, unsigned int test,
 		  const struct perf_options *options)
 {
-	print_heading(test, options);
-	for (unsigned int i = 0; i < options->nr_sizes; i++) {
+	const struct perf_kind *kind = perf_kinds[test];
+	unsigned int rows = kind->size ? 1 : options->nr_sizes;
+
+	print_heading(kind, options);
+	for (unsigned int i = 0; i < rows; i++) {
 		struct perf_run run = {
 			.test = test,
-			.size = options->sizes[i],
+			.size = kind->size ?: options->sizes[i],
 			.window = options->window,
+			.chain = options->chain,
 			.check = options->check,
 		};
 		struct perf_result result = measure(session, &run, options);
@@ -125,10 +129,9 @@ static void run_client(int fd, const struct perf_options *options)
 	struct perf_session session;
 
 	perf_begin(&session, fd, options);
-	if (options->tests[PERF_PINGPONG])
-		sweep(&session, PERF_PINGPONG, options);
-	if (options->tests[PERF_STREAM])
-		sweep(&session, PERF_STREAM, options);
+	for (unsigned int test = 0; test < PERF_KINDS; test++)
+		if (options->tests & 1U << test)
+			sweep(&session, test, options);
 	perf_end(&session);
 }
 
@@ -175,9 +178,9 @@ int perf_main(int argc, char **argv)
 	else if (options.connect)
 		run_client(perf_connect(options.connect, options.port),
 			   &options);
-	else if (options.tests[PERF_PINGPONG] || options.tests[PERF_STREAM])
+	else if (options.tests)
 		run_locally(&options);
-	if (options.tests[PERF_MATCH])
+	if (options.match)
 		perf_match(&options);
 	return 0;
 }

@@ -24,14 +24,22 @@ static __always_inline uint64_t perf_now(void)
 	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
+/* With no request in flight, only a failure or a lost peer can be reported. */
+static __always_inline void perf_poll_failure(struct tgw_endpoint *ep,
+					      const char *what)
+{
+	struct tgw_completion failure;
+
+	if (tgw_poll(ep, &failure, 1) > 0)
+		perf_must(failure.status, what);
+}
+
 /* After an inject has failed with @result. Returns if it is worth another try. */
 static inline void perf_make_room(struct tgw_endpoint *ep, int result)
 {
-	struct tgw_completion failure = {};
-
-	if (result == -EAGAIN)
-		result = tgw_poll(ep, &failure, 1);
-	perf_must(failure.status ?: result, "cannot send");
+	if (result != -EAGAIN)
+		perf_must(result, "cannot send");
+	perf_poll_failure(ep, "cannot send");
 }
 
 /* The caller has no request in flight, or this might take its completion. */

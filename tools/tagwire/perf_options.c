@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "perf_kinds.h"
 #include "perf_options.h"
 
 #define DEPTH_MAX 500000
@@ -24,13 +25,18 @@ static const char usage[] =
 	"Tests (pingpong and stream by default):\n"
 	"  pingpong   one-way latency and bandwidth, with one message in flight\n"
 	"  stream     message rate and bandwidth, with a window of them in flight\n"
+	"  put, get, fetch-add, active\n"
+	"             the latency of that operation, or of an active message\n"
+	"  put-stream, get-stream, fetch-add-stream, active-stream\n"
+	"             their rate and bandwidth\n"
 	"  match      what a match in the module costs, in a short and a deep queue\n"
 	"\n"
 	"  -s, --size LIST      sizes such as 8,4K,1M; A:B doubles from A up to B\n"
 	"                       (8,256,4K,64K,1M)\n"
 	"  -t, --time SECONDS   about how long each row takes to measure (0.5)\n"
 	"  -n, --count N        round trips, messages or matches, instead of a time\n"
-	"  -w, --window N       stream: operations in flight on each side (32)\n"
+	"  -w, --window N       streams: operations in flight on each side (32)\n"
+	"      --chain N        *-stream: posts to submit at once, with TGW_MORE (1)\n"
 	"  -d, --depth N        match: entries in the deep queue (100000)\n"
 	"  -c, --check          write and verify every byte, which takes time\n"
 	"      --no-lanes       leave all local matching to the module\n"
@@ -42,7 +48,8 @@ static const char usage[] =
 	"MB is 10^6 bytes. \"calls\" are one side's system calls per message.\n";
 
 enum {
-	OPT_NO_LANES = 256,
+	OPT_CHAIN = 256,
+	OPT_NO_LANES,
 	OPT_SPIN,
 	OPT_CPUS,
 	OPT_LISTEN,
@@ -54,6 +61,7 @@ static const struct option long_options[] = {
 	{ "time", required_argument, NULL, 't' },
 	{ "count", required_argument, NULL, 'n' },
 	{ "window", required_argument, NULL, 'w' },
+	{ "chain", required_argument, NULL, OPT_CHAIN },
 	{ "depth", required_argument, NULL, 'd' },
 	{ "check", no_argument, NULL, 'c' },
 	{ "no-lanes", no_argument, NULL, OPT_NO_LANES },
@@ -152,6 +160,10 @@ static void parse_option(struct perf_options *options, int option, char *value)
 		options->window =
 			parse_number("window", value, 1, PERF_WINDOW_MAX);
 		break;
+	case OPT_CHAIN:
+		options->chain =
+			parse_number("chain", value, 1, PERF_WINDOW_MAX);
+		break;
 	case 'd':
 		options->depth =
 			parse_number("depth", value, PERF_SHALLOW, DEPTH_MAX);
@@ -188,18 +200,17 @@ static void parse_option(struct perf_options *options, int option, char *value)
 	}
 }
 
-static enum perf_test parse_test(const char *name)
+static void add_test(struct perf_options *options, const char *name)
 {
-	static const char *const names[PERF_TESTS] = {
-		[PERF_PINGPONG] = "pingpong",
-		[PERF_STREAM] = "stream",
-		[PERF_MATCH] = "match",
-	};
-
-	for (enum perf_test test = 0; test < PERF_TESTS; test++)
-		if (!strcmp(name, names[test]))
-			return test;
-	bad_usage("the tests are pingpong, stream and match, not '%s'", name);
+	for (unsigned int test = 0; test < PERF_KINDS; test++) {
+		if (!strcmp(name, perf_kinds[test]->name)) {
+			options->tests |= 1U << test;
+			return;
+		}
+	}
+	if (strcmp(name, "match"))
+		bad_usage("the tests are those of --help, not '%s'", name);
+	options->match = true;
 }
 
 static void check_roles(const struct perf_options *options, bool for_client)
@@ -208,7 +219,7 @@ static void check_roles(const struct perf_options *options, bool for_client)
 
 	if (options->listen && for_client)
 		bad_usage("--listen takes only --port and --cpus; the client chooses the rest");
-	if (options->connect && options->tests[PERF_MATCH])
+	if (options->connect && options->match)
 		bad_usage("match runs in one process; leave out --connect");
 	if (networked && options->nr_cpus == 2)
 		bad_usage("--cpus takes one CPU for a client or server");
@@ -226,6 +237,7 @@ void perf_parse_options(int argc, char **argv, struct perf_options *options)
 		.nr_sizes = 5,
 		.nanoseconds = 500000000,
 		.window = 32,
+		.chain = 1,
 		.depth = 100000,
 		.port = 7470,
 	};
@@ -240,9 +252,11 @@ void perf_parse_options(int argc, char **argv, struct perf_options *options)
 			for_client = true;
 	}
 
-	options->tests[PERF_PINGPONG] = optind == argc;
-	options->tests[PERF_STREAM] = optind == argc;
+	if (optind == argc) {
+		add_test(options, perf_pingpong.name);
+		add_test(options, perf_tagged_stream.name);
+	}
 	for (int i = optind; i < argc; i++)
-		options->tests[parse_test(argv[i])] = true;
+		add_test(options, argv[i]);
 	check_roles(options, for_client || optind < argc);
 }

@@ -15,21 +15,17 @@
 #define PERF_SIZES 128
 #define PERF_SHALLOW 16
 
-enum perf_test {
-	PERF_PINGPONG,
-	PERF_STREAM,
-	PERF_MATCH,
-	PERF_TESTS
-};
-
 struct perf_options {
-	bool tests[PERF_TESTS];
+	/* A bit for each of perf_kinds. */
+	unsigned int tests;
+	bool match;
 	uint64_t sizes[PERF_SIZES];
 	unsigned int nr_sizes;
 	/* Zero for as many as fit in @nanoseconds. */
 	uint64_t count;
 	uint64_t nanoseconds;
 	unsigned int window;
+	unsigned int chain;
 	unsigned int depth;
 	/* As in struct tgw_options. */
 	int32_t spin_us;

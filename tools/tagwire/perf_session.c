@@ -11,11 +11,12 @@
 #include <unistd.h>
 
 #include "perf_base.h"
+#include "perf_kinds.h"
 #include "perf_session.h"
 #include "perf_socket.h"
 
 /* Changes with the dialogue or the loops. */
-#define MAGIC "tagwire perf 1\n"
+#define MAGIC "tagwire perf 2\n"
 #define GREETING_SECONDS 30
 
 struct greeting {
@@ -34,7 +35,7 @@ struct order {
 	__le32 test;
 	__le32 window;
 	__le32 check;
-	__le32 reserved;
+	__le32 chain;
 };
 
 static void write_number(int fd, uint64_t number)
@@ -123,6 +124,7 @@ struct perf_result perf_measure(struct perf_session *session,
 		.test = htole32(run->test),
 		.window = htole32(run->window),
 		.check = htole32(run->check),
+		.chain = htole32(run->chain),
 	};
 	struct perf_result result;
 
@@ -169,10 +171,12 @@ static int read_order(int fd, struct perf_run *run)
 		.count = le64toh(order.count),
 		.window = le32toh(order.window),
 		.check = order.check,
+		.chain = le32toh(order.chain),
 	};
-	if ((run->test != PERF_PINGPONG && run->test != PERF_STREAM) ||
-	    run->size > PERF_SIZE_MAX || run->count > PERF_COUNT_MAX ||
-	    !run->window || run->window > PERF_WINDOW_MAX || order.reserved)
+	if (run->test >= PERF_KINDS || run->size > PERF_SIZE_MAX ||
+	    run->count > PERF_COUNT_MAX || !run->window ||
+	    run->window > PERF_WINDOW_MAX || !run->chain ||
+	    run->chain > PERF_WINDOW_MAX)
 		return -EINVAL;
 	return 0;
 }

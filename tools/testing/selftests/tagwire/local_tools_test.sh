@@ -19,6 +19,35 @@ test_perf_checks_a_long_stream()
 	expect_equal "$(column 2 <"$dir/table")" 5000,5000
 }
 
+test_perf_checks_one_sided_sizes()
+{
+	tagwire perf --check --count 3 --window 2 --size $every_size "${one_sided[@]}" \
+		fetch-add fetch-add-stream >"$dir/table"
+	expect_equal "$(column 1 <"$dir/table")" \
+		"$(repeated 4 $every_size),8,8,$(repeated 2 $every_size)"
+}
+
+# More than a sender's credits, and a last chain that is short.
+test_perf_checks_long_chains()
+{
+	tagwire perf --check --count 1000 --chain 7 --size 8,1000 \
+		{put,get,fetch-add,active}-stream >"$dir/table"
+	expect_equal "$(column 2 <"$dir/table")" "$(repeated 7 1000)"
+}
+
+# A put's stamp wraps around, and must not be mistaken for that of the last run.
+test_perf_runs_one_sided_unchecked()
+{
+	tagwire perf --count 257 --size 0,8,300 "${one_sided[@]}" >"$dir/table"
+	expect_equal "$(column 2 <"$dir/table")" "$(repeated 18 257)"
+}
+
+test_perf_chains_share_a_call()
+{
+	tagwire perf put-stream --count 640 --chain 32 --size 8 | tee "$dir/table"
+	awk 'END { exit !($6 > 0 && $6 < 0.25 && $7 == 0) }' "$dir/table"
+}
+
 test_perf_sweeps_for_a_time()
 {
 	tagwire perf pingpong --time 0.01 --size 0:2,1K:3K >"$dir/table"
@@ -49,6 +78,7 @@ test_perf_refuses_bad_arguments()
 	expect_failure 2 'at most 128' tagwire perf --size 1:1G,1:1G,1:1G,1:1G,1:1G
 	expect_failure 2 '--count takes' tagwire perf --count 0
 	expect_failure 2 '--window takes' tagwire perf --window 4097
+	expect_failure 2 '--chain takes' tagwire perf --chain 0
 	expect_failure 2 '--time takes' tagwire perf --time nan
 	expect_failure 2 'two CPUs' tagwire perf --cpus 0
 	expect_failure 2 "not 'latency'" tagwire perf latency
@@ -57,6 +87,7 @@ test_perf_refuses_bad_arguments()
 	expect_failure 2 'one process' tagwire perf --connect 127.0.0.1 match
 	expect_failure 1 'CPU 1000' tagwire perf --cpus 1000,0
 	expect_failure 1 'Cannot allocate memory' tagwire perf stream -c -w 4096 -s 64G
+	expect_failure 1 'Message too long' tagwire perf active --size 17M
 }
 
 test_perf_server_refuses_a_stranger()
@@ -73,7 +104,7 @@ test_perf_server_refuses_a_bad_order()
 	# An address of zeros is refused, but the answer is a valid greeting.
 	serve tagwire perf --listen 127.0.0.1
 	exec {socket}<>"/dev/tcp/127.0.0.1/$port"
-	{ echo 'tagwire perf 1'; head -c 77 /dev/zero; } >&"$socket"
+	{ echo 'tagwire perf 2'; head -c 77 /dev/zero; } >&"$socket"
 	cat <&"$socket" >"$dir/greeting"
 	expect_server_failure 'cannot add the client'
 
@@ -88,18 +119,28 @@ test_perf_server_refuses_a_bad_order()
 	expect_server_failure 'Invalid argument'
 }
 
-test_perf_client_outlives_its_server()
+# outlive_server TEST
+outlive_server()
 {
 	local output status=0
 
 	serve tagwire perf --listen 127.0.0.1
 	exec {output}< <(exec tagwire perf --connect 127.0.0.1 --port "$port" \
-		stream --size 8 --count 1000G 2>"$dir/errors")
+		"$1" --size 8 --count 1000G 2>"$dir/errors")
 	read -r _ <&"$output"
 	kill -KILL "$server"
 	wait $! || status=$?
 	expect_equal $status 1
-	grep -E 'cannot (send|receive)|other side' "$dir/errors"
+	grep -E 'cannot (send|receive|get)|other side' "$dir/errors"
+}
+
+test_perf_client_outlives_its_server()
+{
+	local test
+
+	for test in stream put get active{,-stream}; do
+		outlive_server "$test"
+	done
 }
 
 test_hello()
@@ -177,12 +218,17 @@ test_bench_report()
 		samples remote-median tagwire 9 3
 		samples remote-median ucx-2/rc 2 4
 		samples remote-median control:ucx-2/rc 2 4
+		samples mapped-get-mean tagwire 8
+		samples mapped-get-mean ucx-2/posix/mapped 2
+		samples mapped-get-mean control:ucx-2/posix/mapped 2
 	} | awk -f "$report" >"$dir/report"
 	expect_equal "$(grep -oE '(best|median)  *[0-9].*%.*' "$dir/report" | tr -s ' ')" \
 		"best 400.0 200.0 2.00 >= 1 10% met
 median 105.0 100.0 1.05 >= 1 10% tie
 best 3.000 2.000 1.50 <= 1 0% missed
-median 6.000 3.000 2.00 <= 1 0% missed"
+median 6.000 3.000 2.00 <= 1 0% missed
+best 8.000 2.000 4.00 none 0% lost
+median 8.000 2.000 4.00 none 0% lost"
 }
 
 run_tests "$@"

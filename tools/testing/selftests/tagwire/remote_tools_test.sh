@@ -34,6 +34,15 @@ test_broadcast()
 		'262144 bytes reached 15 processes, of which 14 were stopped'
 }
 
+test_perf_checks_one_sided_sizes()
+{
+	local sizes=0,7,8,1000,70000
+
+	perf_with host2 --check --count 3 --window 2 --chain 2 --size $sizes "${one_sided[@]}" \
+		fetch-add fetch-add-stream
+	expect_equal "$(column 1 <"$dir/table")" "$(repeated 4 $sizes),8,8,$(repeated 2 $sizes)"
+}
+
 # Of $dir/input, which only host1 has.
 check_sort()
 {

@@ -5,6 +5,9 @@
 # One for each way that a message can travel, and the edges of a word.
 # shellcheck disable=SC2034
 every_size=0,1,7,8,9,200,1000,5000,20000,70000,1048577
+# The tests of perf that take any size, other than those of tagged messages.
+# shellcheck disable=SC2034
+one_sided=({put,get,active}{,-stream})
 
 dir=$(mktemp -d /run/tools-test.XXXXXX)
 trap 'rm -rf "$dir"' EXIT
@@ -35,6 +38,12 @@ expect_failure()
 column()
 {
 	awk -v n="$1" '$1 ~ /^[0-9]/ { printf "%s%s", rows++ ? "," : "", $n }'
+}
+
+# repeated N TEXT: joined by commas.
+repeated()
+{
+	seq "$1" | sed "s/.*/$2/" | paste -sd,
 }
 
 # serve CMD...: start a perf server. Sets server to its pid, and port.
