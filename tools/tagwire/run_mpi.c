@@ -19,7 +19,7 @@ static const struct setting {
 	{ MCA_PREFIX "mtl", "ofi" },
 	{ MCA_PREFIX "mtl_ofi_provider_include", "tagwire" },
 	/* These would carry windows and collectives past the provider. */
-	{ MCA_PREFIX "osc", "^rdma,ucx" },
+	{ MCA_PREFIX "osc", "^ucx" },
 	{ MCA_PREFIX "coll_hcoll_enable", "0" },
 	{ MCA_PREFIX "coll_ucc_enable", "0" },
 	{ "MPIR_CVAR_CH4_NETMOD", "ofi" },
@@ -95,13 +95,56 @@ static void apply(const struct setting *ours)
 			 ours->name, theirs, ours->value);
 }
 
+static void set_default(const char *name, const char *value)
+{
+	if (!env_get(name))
+		env_set(name, "%s", value);
+}
+
+/*
+ * In a window that is all on one host, osc/rdma of Open MPI 4.1.4 crashes in
+ * MPI_Compare_and_swap(). So such a job gets it only if it leaves no other way.
+ */
+static bool avoids_rdma(void)
+{
+	const char *local = env_get("OMPI_COMM_WORLD_LOCAL_SIZE");
+	const char *all = env_get("OMPI_COMM_WORLD_SIZE");
+
+	return env_get(MCA_PREFIX "orte_launch") && local && all &&
+	       !strcmp(local, all) &&
+	       permits(env_get(MCA_PREFIX "osc") ?: "", "pt2pt");
+}
+
+/*
+ * Open MPI's osc/rdma reaches the provider through btl/ofi. Without that it
+ * would take any other btl, whereas osc/pt2pt sends tagged messages.
+ */
+static void route_windows(void)
+{
+	static const struct setting no_rdma = { MCA_PREFIX "osc", "^rdma" };
+	const char *btls = env_get(MCA_PREFIX "btl");
+	bool ofi = !btls || permits(btls, "ofi");
+	bool rdma = ofi && !avoids_rdma();
+
+	if (ofi)
+		env_set(MCA_PREFIX "btl", rdma ? "self,ofi" : "self");
+	if (!rdma)
+		apply(&no_rdma);
+	/* As in Open MPI 5: below osc/sm, for MPI_Win_allocate() on one host. */
+	set_default(MCA_PREFIX "osc_rdma_priority", "20");
+	/*
+	 * Given a short accumulate, btl/ofi aborts on an operation that it or the
+	 * provider lacks, and takes every integer to be unsigned. This makes all
+	 * of them a get and a put under the window's lock, as long ones are.
+	 */
+	set_default(MCA_PREFIX "osc_rdma_network_max_amo", "0");
+}
+
 void select_tagwire(void)
 {
 	for (const struct setting *s = settings; s->name; s++)
 		apply(s);
-	/* Nothing uses the others now, and they are slow to start. */
-	if (!env_get(MCA_PREFIX "btl"))
-		env_set(MCA_PREFIX "btl", "self");
+	route_windows();
 	/*
 	 * An MPICH built for UCX alone, as Debian's is, ignores the choice of a
 	 * netmod. This leaves it no transport, and UCX prints the name.

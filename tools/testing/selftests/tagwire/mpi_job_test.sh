@@ -75,14 +75,39 @@ expect_passed()
 	expect_equal "$(sed -n 's/^passed //p' "$dir/output" | xargs)" "$*"
 }
 
+# On one host, or without btl/ofi, windows too are carried in messages.
 test_semantics()
 {
+	local all=("${checks[@]}" fence compare_and_swap)
+
 	spread 2
-	counted tagwire run -- mpirun "${options[@]}" mpi-checks "${checks[@]}" window \
-		>"$dir/output"
-	expect_passed "${checks[@]}" window
+	((${#hosts[@]} == 1)) || options+=(--mca btl self)
+	counted tagwire run -- mpirun "${options[@]}" mpi-checks "${all[@]}" >"$dir/output"
+	expect_passed "${all[@]}"
+	expect_equal "${count[accesses]}" 0
 	expect_counted messages $BACKLOG sent_buffered 1 sent_rendezvous 1
 	((${#hosts[@]} > 1)) || expect_counted lanes 2 lane_cells 1
+}
+
+# On two hosts, a window's users are a mix of local and remote ranks.
+test_one_sided()
+{
+	local all=(fence lock lock_all accumulate fetch_and_op unattended shared)
+	# Each rank's long put and get in "fence". Short local ones may go uncounted.
+	local least=$((4 * 2))
+
+	spread 4
+	if ((${#hosts[@]} == 1)); then
+		options+=(--mca osc 'rdma,sm')
+	else
+		# Open MPI 4.1.4 crashes in this on one host.
+		all+=(compare_and_swap)
+		# In each of three checks, two remote ranks take ten turns.
+		least=$((least + 3 * 2 * 10))
+	fi
+	counted tagwire run -- mpirun "${options[@]}" mpi-checks "${all[@]}" >"$dir/output"
+	expect_passed "${all[@]}"
+	expect_counted accesses $least served $least
 }
 
 # With tagwire run behind the launcher, where the ranks must agree on a key.

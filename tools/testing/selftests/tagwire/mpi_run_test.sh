@@ -81,8 +81,37 @@ test_narrows_settings_that_allow_tagwire()
 	expect_equal "$(gets FI_PROVIDER FI_PROVIDER=tcp,tagwire)" tagwire
 	expect_equal "$(gets OMPI_MCA_pml OMPI_MCA_pml=^ucx)" cm
 	expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_osc=pt2pt)" pt2pt
-	expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_osc=^sm)" ^rdma,ucx,sm
+	expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_osc=^sm)" ^ucx,sm
 	tagwire run -- true --mca pml cm -x FI_PROVIDER=tagwire --mca btl self,tcp --mca pml
+}
+
+# osc/rdma would take whichever btl it is left.
+test_allows_rdma_windows_only_over_libfabric()
+{
+	local btl amo=OMPI_MCA_osc_rdma_network_max_amo
+
+	for btl in '' ^openib tcp,ofi; do
+		expect_equal "$(gets OMPI_MCA_btl OMPI_MCA_btl=$btl)" self,ofi
+		expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_btl=$btl)" ^ucx
+	done
+	for btl in self self,tcp ^ofi; do
+		expect_equal "$(gets OMPI_MCA_btl OMPI_MCA_btl=$btl)" $btl
+		expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_btl=$btl)" ^rdma,ucx
+	done
+	expect_equal "$(gets $amo)/$(gets $amo $amo=4)" 0/4
+	expect_failure 1 'OMPI_MCA_osc=rdma would keep the job off tagwire' \
+		env OMPI_MCA_osc=rdma OMPI_MCA_btl=self,tcp tagwire run -- true
+}
+
+test_keeps_open_mpi_4_from_rdma_windows_on_one_host()
+{
+	local rank=(OMPI_MCA_orte_launch=1 OMPI_COMM_WORLD_SIZE=4 OMPI_COMM_WORLD_LOCAL_SIZE=4)
+
+	expect_equal "$(gets OMPI_MCA_btl "${rank[@]}")/$(gets OMPI_MCA_osc "${rank[@]}")" \
+		self/^rdma,ucx
+	expect_equal "$(gets OMPI_MCA_btl "${rank[@]}" OMPI_MCA_osc=rdma,sm)" self,ofi
+	expect_equal "$(gets OMPI_MCA_btl "${rank[@]}" OMPI_COMM_WORLD_LOCAL_SIZE=2)" self,ofi
+	expect_equal "$(gets OMPI_MCA_btl "${rank[@]:1}")" self,ofi
 }
 
 test_refuses_settings_that_defeat_it()

@@ -44,7 +44,14 @@ void check_mprobe(void);
 void check_cancel(void);
 void check_truncation(void);
 void check_collectives(void);
-void check_window(void);
 void check_threads(void);
+void check_fence(void);
+void check_lock(void);
+void check_lock_all(void);
+void check_accumulate(void);
+void check_fetch_and_op(void);
+void check_compare_and_swap(void);
+void check_unattended(void);
+void check_shared(void);
 
 #endif /* CHECKS_H */

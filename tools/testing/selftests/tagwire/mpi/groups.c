@@ -74,22 +74,6 @@ void check_collectives(void)
 	gather_by_parity();
 }
 
-/* Open MPI 4 can carry one-sided operations in messages. */
-void check_window(void)
-{
-	void *exposed = allocate(LONG), *buffer = patterned(LONG, rank);
-	MPI_Win window;
-
-	MPI_Win_create(exposed, LONG, 1, MPI_INFO_NULL, comm, &window);
-	MPI_Win_fence(0, window);
-	MPI_Put(buffer, LONG, MPI_BYTE, partner, 0, LONG, MPI_BYTE, window);
-	MPI_Win_fence(0, window);
-	EXPECT(has_pattern(exposed, LONG, partner));
-	MPI_Win_free(&window);
-	free(buffer);
-	free(exposed);
-}
-
 struct thread {
 	pthread_t id;
 	int tag;

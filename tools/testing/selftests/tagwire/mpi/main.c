@@ -23,8 +23,15 @@ static const struct check {
 	{ "cancel", check_cancel },
 	{ "truncation", check_truncation },
 	{ "collectives", check_collectives },
-	{ "window", check_window },
 	{ "threads", check_threads },
+	{ "fence", check_fence },
+	{ "lock", check_lock },
+	{ "lock_all", check_lock_all },
+	{ "accumulate", check_accumulate },
+	{ "fetch_and_op", check_fetch_and_op },
+	{ "compare_and_swap", check_compare_and_swap },
+	{ "unattended", check_unattended },
+	{ "shared", check_shared },
 };
 
 MPI_Comm comm;
