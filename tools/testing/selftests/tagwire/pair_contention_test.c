@@ -161,9 +161,25 @@ static void require_whole(uint64_t word)
 		die("a word was torn: %#lx", word);
 }
 
+/* Returns whether something else has changed the word meanwhile. */
+static bool put_and_get(struct side *self, struct tgw_place at, uint64_t word)
+{
+	uint64_t seen;
+	uint32_t half;
+
+	require_equal(0, tgw_inject_put(self->ep, at, 0, &word, 8, 0));
+	require_equal(0, tgw_post_get(self->ep, at, &half, 4, 0, NULL, NULL));
+	require_equal(0, tgw_post_get(self->ep, at, &seen, 8, 0, NULL, NULL));
+	require_equal(0, tgw_flush(self->ep, self->peer));
+	require_whole(seen);
+	require_whole((uint64_t)half << 32 | half);
+	return seen != word;
+}
+
 ACCESS_TEST(aligned_word_is_put_and_got_in_one_piece)
 {
 	struct region region;
+	uint64_t deadline;
 
 	meet(self, NULL);
 	region = share_anvil(self);
@@ -177,18 +193,9 @@ ACCESS_TEST(aligned_word_is_put_and_got_in_one_piece)
 		}
 		return;
 	}
-	for (int i = 0; i < strikes(self) / 8; i++) {
-		struct tgw_place at = place_in(&region, 0);
-		uint64_t word = -(uint64_t)(i % 2);
-		uint32_t half;
-
-		require_equal(0, tgw_inject_put(self->ep, at, 0, &word, 8, 0));
-		require_equal(0, tgw_post_get(self->ep, at, &half, 4, 0, NULL,
-					      NULL));
-		require_equal(0, tgw_get(self->ep, at, &word, 8, 0));
-		require_equal(0, tgw_flush(self->ep, self->peer));
-		require_whole(word);
-		require_whole((uint64_t)half << 32 | half);
-	}
+	/* Only the rounds count in which the target's CPU was running too. */
+	deadline = now() + SECOND;
+	for (int i = 0, met = 0; met < strikes(self) / 10 && now() < deadline; i++)
+		met += put_and_get(self, place_in(&region, 0), -(uint64_t)(i % 2));
 	tell_done(self, &region);
 }

@@ -399,95 +399,83 @@ static void keep_the_old_bytes(struct side *self, int length)
 	verify(forked_memory, length, OLD_SEED);
 }
 
-/* Whoever keeps the old pages must see no later put, nor lend them to a get. */
-static void change_pages(struct side *self, uint8_t *memory, size_t length,
-			 enum remap remap, bool writes)
+/* Whoever has the old pages afterwards. */
+struct heir {
+	uint8_t *moved;
+	pid_t child;
+};
+
+static struct heir change_pages(struct side *self, uint8_t *memory,
+				size_t length, enum remap remap)
 {
-	uint8_t *moved = NULL;
-	pid_t child = 0;
+	struct heir heir = {};
 
 	if (remap == DISCARD) {
 		require(!madvise(memory, SPAN, MADV_DONTNEED));
 	} else if (remap == FORK) {
 		forked_memory = memory;
-		child = spawn(self, keep_the_old_bytes, length);
-		await_stop(child);
+		heir.child = spawn(self, keep_the_old_bytes, length);
+		await_stop(heir.child);
 	} else if (remap == MOVE_AWAY) {
-		moved = map_fresh(SPAN);
+		heir.moved = map_fresh(SPAN);
 		require(mremap(memory, SPAN, SPAN,
-			       MREMAP_MAYMOVE | MREMAP_FIXED, moved) == moved);
+			       MREMAP_MAYMOVE | MREMAP_FIXED,
+			       heir.moved) == heir.moved);
 		map_anew(memory, SPAN);
 	} else {
 		require(!munmap(memory, SPAN));
 		map_anew(memory, SPAN);
 	}
-	if (writes)
-		fill(memory, length, NEW_SEED);
-	barrier(self);
-	barrier(self);
-	verify(memory, length, NEW_SEED);
-	if (moved)
-		verify(moved, length, OLD_SEED);
-	if (child) {
-		require(!kill(child, SIGCONT));
-		require_equal(0, reap(child));
+	return heir;
+}
+
+static void verify_heir(struct heir heir, size_t length)
+{
+	if (heir.moved)
+		verify(heir.moved, length, OLD_SEED);
+	if (heir.child) {
+		require(!kill(heir.child, SIGCONT));
+		require_equal(0, reap(heir.child));
 	}
 }
 
-static void access_across_remap(struct side *self, const struct region *region,
-				size_t length, enum remap remap, bool gets)
+/* Both sides: the pattern goes from the @memory of one to that of the other. */
+static void move_pattern(struct side *self, uint8_t *memory, struct tgw_place at,
+			 size_t length, bool gets, uint64_t seed)
 {
-	struct tgw_place at = place_in(region, 0);
-
-	set_case("remap %d, %s of %zu", remap, gets ? "get" : "put", length);
-	if (!self->leader) {
-		barrier(self);
-		change_pages(self, region->memory, length, remap, gets);
-		barrier(self);
-		return;
-	}
-	put_pattern(self, at, OLD_SEED, length);
-	(gets ? get_pattern : put_pattern)(self, at, OLD_SEED, length);
+	if (self->leader != gets)
+		fill(memory, length, seed);
 	barrier(self);
+	if (self->leader)
+		require_equal(0, gets ? tgw_get(self->ep, at, memory, length, 0) :
+					tgw_put(self->ep, at, 0, memory, length, 0));
 	barrier(self);
-	(gets ? get_pattern : put_pattern)(self, at, NEW_SEED, length);
-	barrier(self);
-	barrier(self);
+	verify(memory, length, seed);
 }
 
-ACCESS_TEST(no_access_goes_to_a_stale_page)
+/*
+ * Both sides change the pages that an access has just used. The old ones must see
+ * no later access, nor lend it their bytes.
+ */
+ACCESS_TEST(no_access_uses_a_stale_page)
 {
+	uint8_t *memory = map_fresh(SPAN);
 	struct region region;
 
 	meet(self, NULL);
-	region = share_blank(self, SPAN, BOTH_RIGHTS);
-	for (int remap = 0; remap < REMAPS; remap++)
-		for (int path = 0; path < PATHS; path++)
-			for (int gets = 0; gets < 2; gets++)
-				access_across_remap(self, &region,
-						    path_lengths[path], remap,
-						    gets);
-}
+	region = share_memory(self, memory, SPAN, BOTH_RIGHTS);
+	for (int i = 0; i < REMAPS * PATHS * 2; i++) {
+		size_t length = path_lengths[i / 2 % PATHS];
+		struct tgw_place at = place_in(&region, 0);
+		enum remap remap = i / 2 / PATHS;
+		bool gets = i % 2;
+		struct heir heir;
 
-/* The initiator's own buffer may be in a cache of pinned pages too. */
-ACCESS_TEST(no_access_uses_a_stale_page_of_its_buffer)
-{
-	uint8_t *buffer = map_fresh(SPAN);
-	struct region region;
-	struct tgw_place at;
-
-	meet(self, NULL);
-	region = share_blank(self, SPAN, BOTH_RIGHTS);
-	at = place_in(&region, 0);
-	for (int seed = 0; seed < 4 && self->leader; seed++) {
-		fill(buffer, SPAN, seed);
-		require_equal(0, tgw_put(self->ep, at, 0, buffer, SPAN, 0));
-		if (seed % 2)
-			map_anew(buffer, SPAN);
-		else
-			require(!madvise(buffer, SPAN, MADV_DONTNEED));
-		require_equal(0, tgw_get(self->ep, at, buffer, SPAN, 0));
-		verify(buffer, SPAN, seed);
-		map_anew(buffer, SPAN);
+		set_case("remap %d, %s of %zu", remap, gets ? "get" : "put",
+			 length);
+		move_pattern(self, memory, at, length, gets, OLD_SEED);
+		heir = change_pages(self, memory, length, remap);
+		move_pattern(self, memory, at, length, gets, NEW_SEED);
+		verify_heir(heir, length);
 	}
 }
