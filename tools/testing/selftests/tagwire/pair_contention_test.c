@@ -195,7 +195,9 @@ ACCESS_TEST(aligned_word_is_put_and_got_in_one_piece)
 	}
 	/* Only the rounds count in which the target's CPU was running too. */
 	deadline = now() + SECOND;
-	for (int i = 0, met = 0; met < strikes(self) / 10 && now() < deadline; i++)
-		met += put_and_get(self, place_in(&region, 0), -(uint64_t)(i % 2));
+	for (int i = 0, met = 0; met < strikes(self) / 10 && now() < deadline;
+	     i++)
+		met += put_and_get(self, place_in(&region, 0),
+				   -(uint64_t)(i % 2));
 	tell_done(self, &region);
 }

@@ -415,17 +415,20 @@ static void test_table(struct side *self, enum fencing fencing)
 		finish_side(&cells[i].side);
 }
 
-ACCESS_TEST(each_stream_keeps_its_order_and_blocks_no_other)
+/* A table has up to two hundred cells, which is slow on the debug kernel. */
+#define TABLE_TEST(name) SIDES_TEST(once, name, program_way(), 3 * PAIR_TIMEOUT)
+
+TABLE_TEST(each_stream_keeps_its_order_and_blocks_no_other)
 {
 	test_table(self, UNFENCED);
 }
 
-ACCESS_TEST(fence_and_flush_wait_for_everything)
+TABLE_TEST(fence_and_flush_wait_for_everything)
 {
 	test_table(self, FENCED);
 }
 
-ACCESS_TEST(everything_waits_behind_a_fence)
+TABLE_TEST(everything_waits_behind_a_fence)
 {
 	test_table(self, BEHIND_FENCE);
 }

@@ -440,15 +440,18 @@ static void verify_heir(struct heir heir, size_t length)
 }
 
 /* Both sides: the pattern goes from the @memory of one to that of the other. */
-static void move_pattern(struct side *self, uint8_t *memory, struct tgw_place at,
-			 size_t length, bool gets, uint64_t seed)
+static void move_pattern(struct side *self, uint8_t *memory,
+			 struct tgw_place at, size_t length, bool gets,
+			 uint64_t seed)
 {
 	if (self->leader != gets)
 		fill(memory, length, seed);
 	barrier(self);
 	if (self->leader)
-		require_equal(0, gets ? tgw_get(self->ep, at, memory, length, 0) :
-					tgw_put(self->ep, at, 0, memory, length, 0));
+		require_equal(0,
+			      gets ? tgw_get(self->ep, at, memory, length, 0) :
+				     tgw_put(self->ep, at, 0, memory, length,
+					     0));
 	barrier(self);
 	verify(memory, length, seed);
 }
