@@ -132,14 +132,31 @@ static int post(struct endpoint *ep, uint32_t peer, uint32_t id,
 		     tgw_submit(ep, &sqe, buffer, flags));
 }
 
+/* Whether a post is valid and may pass, with no call to find out. */
+static __always_inline bool lane_is_clear(const struct endpoint *ep,
+					  uint32_t number, uint32_t id,
+					  unsigned int flags)
+{
+	return !(flags & ~TGW_MORE) && id < TGW_HANDLERS &&
+	       number < ep->fast.outlet_count &&
+	       !lane_refuses(ep, number, id) &&
+	       !ep->peers[number].first_pending &&
+	       tgw_active_has_room(&ep->peers[number]);
+}
+
 int tgw_post_active(struct tgw_endpoint *fast, uint32_t peer, uint32_t id,
 		    uint64_t header, const void *buffer, size_t length,
 		    unsigned int flags, struct tgw_request *request,
 		    void *context)
 {
 	struct endpoint *ep = endpoint_of(fast);
-	int err = check_active(ep, peer, id, length, flags);
+	int err;
 
+	if (!request && lane_is_clear(ep, peer, id, flags) &&
+	    tgw_lane_write(fast, peer, tgw_class_key(TGW_CLASS_ACTIVE, 0, id),
+			   header, buffer, length, flags))
+		return 0;
+	err = check_active(ep, peer, id, length, flags);
 	return err ? err :
 		     post(ep, peer, id, header, buffer, length, flags, request,
 			  context);

@@ -165,8 +165,8 @@ static void fetch_all(struct endpoint *ep)
 }
 
 /* @arrival holds the bytes of @message, unless it is NULL. */
-static void run(struct endpoint *ep, struct tgw_active message,
-		struct arrival *arrival)
+static __always_inline void run(struct endpoint *ep, struct tgw_active message,
+				struct arrival *arrival)
 {
 	struct handlers *handlers = &ep->handlers;
 	const struct handler *handler = &handlers->table[message.id];
@@ -185,6 +185,23 @@ static void run(struct endpoint *ep, struct tgw_active message,
 		tgw_owned_free(arrival);
 }
 
+/* As tgw_commit(), but naming no slot. */
+static __always_inline bool commit(struct endpoint *ep, struct tgw_inlet *inlet,
+				   const struct tgw_lane_entry *head)
+{
+	uint64_t next = inlet->position + tgw_lane_cells(head->length);
+	struct tgw_endpoint *fast = &ep->fast;
+
+	/* (I): an earlier one may be among the completions. */
+	if (tgw_acquire(fast->control->cq_tail) != fast->cq_head ||
+	    tgw_acquire(fast->control->state) & TGW_STATE_OVERFLOW ||
+	    !tgw_swap_commit(fast, (inlet->commit & ~TGW_COMMIT_SLOT_VALID) |
+					   next << TGW_COMMIT_POSITION_SHIFT))
+		return false;
+	tgw_inlet_advance(fast, inlet, next);
+	return true;
+}
+
 bool tgw_handlers_take_lane(struct endpoint *ep, struct tgw_inlet *inlet,
 			    const struct tgw_lane_entry *head,
 			    const void *bytes)
@@ -199,13 +216,14 @@ bool tgw_handlers_take_lane(struct endpoint *ep, struct tgw_inlet *inlet,
 	};
 	struct arrival *arrival;
 
-	if (tgw_peer_make_room(ep, message.peer))
+	if (message.peer >= ep->fast.outlet_count &&
+	    tgw_peer_make_room(ep, message.peer))
 		return false;
 	if (!ep->in_callback && tgw_list_empty(&handlers->runnable) &&
 	    !ep->peers[message.peer].first_arrival) {
 		message.bytes = handlers->bounce;
 		tgw_copy(message.bytes, bytes, message.length);
-		if (!tgw_inlet_commit_active(ep, inlet, head))
+		if (!commit(ep, inlet, head))
 			return false;
 		run(ep, message, NULL);
 		return true;
@@ -214,7 +232,7 @@ bool tgw_handlers_take_lane(struct endpoint *ep, struct tgw_inlet *inlet,
 	arrival = arrival_alloc(ep, &message);
 	if (!arrival)
 		return false;
-	if (!tgw_inlet_commit_active(ep, inlet, head)) {
+	if (!commit(ep, inlet, head)) {
 		tgw_owned_free(arrival);
 		return false;
 	}
@@ -269,16 +287,14 @@ void tgw_slow_poll(struct tgw_endpoint *fast)
 {
 	struct endpoint *ep = endpoint_of(fast);
 
-	if (tgw_wants_lanes(ep))
-		tgw_poll_inlets(fast);
 	fetch_all(ep);
 	if (!ep->in_callback) {
 		run_arrivals(ep);
 		tgw_pending_run(ep);
 	}
 	tgw_handlers_pace(ep);
-	fast->callbacks = ep->handlers.mask || ep->pending.count ||
-			  ep->in_callback || tgw_callbacks_due(ep);
+	fast->callbacks = ep->pending.count || ep->handlers.backlog ||
+			  ep->handlers.paused || tgw_callbacks_due(ep);
 }
 
 int tgw_set_handler(struct tgw_endpoint *fast, uint32_t id,
@@ -301,7 +317,7 @@ int tgw_set_handler(struct tgw_endpoint *fast, uint32_t id,
 	if (err)
 		return err;
 	handlers->table[id] = (struct handler){ handler, arg };
-	fast->callbacks = true;
+	fast->handlers = mask != 0;
 	return 0;
 }
 

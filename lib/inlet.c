@@ -120,23 +120,8 @@ static bool may_stay(struct endpoint *ep, const struct tgw_inlet *inlet,
 
 	if (tgw_queued_may_match(ep, tgw_inlet_key(inlet, head), exact))
 		return false;
-	return !tgw_wants_lanes(ep) || !tgw_inlet_entry(&ep->fast, inlet, next);
-}
-
-bool tgw_inlet_commit_active(struct endpoint *ep, struct tgw_inlet *inlet,
-			     const struct tgw_lane_entry *head)
-{
-	uint64_t next = inlet->position + tgw_lane_cells(head->length);
-	struct tgw_endpoint *fast = &ep->fast;
-
-	/* (I): an earlier one may be among the completions. */
-	if (tgw_acquire(fast->control->cq_tail) != fast->cq_head ||
-	    tgw_acquire(fast->control->state) & TGW_STATE_OVERFLOW ||
-	    !tgw_swap_commit(fast, (inlet->commit & ~TGW_COMMIT_SLOT_VALID) |
-					   next << TGW_COMMIT_POSITION_SHIFT))
-		return false;
-	tgw_inlet_advance(fast, inlet, next);
-	return true;
+	return !tgw_wants_lanes(&ep->fast) ||
+	       !tgw_inlet_entry(&ep->fast, inlet, next);
 }
 
 static bool has_handler(const struct endpoint *ep,

@@ -151,13 +151,6 @@ static inline uint64_t tgw_lane_traffic(const struct endpoint *ep)
 	return ep->fast.lane_sends + ep->fast.lane_receives;
 }
 
-/* Whether anything that a lane may hold is of use now. */
-static inline bool tgw_wants_lanes(const struct endpoint *ep)
-{
-	return !tgw_list_empty(&ep->fast.live) || ep->fast.ring_receives ||
-	       ep->handlers.mask;
-}
-
 static inline void *pointer_of(uint64_t cookie)
 {
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it was a pointer */
@@ -291,9 +284,6 @@ void tgw_outlet_close(struct endpoint *ep, uint32_t peer);
 
 /* inlet.c. Returns whether the library may match. */
 bool tgw_inlets_sync(struct endpoint *ep);
-/* As tgw_commit(), for an active message. */
-bool tgw_inlet_commit_active(struct endpoint *ep, struct tgw_inlet *inlet,
-			     const struct tgw_lane_entry *head);
 
 /* wait.c */
 struct waiter {

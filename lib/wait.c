@@ -128,7 +128,7 @@ int tgw_await_change(struct endpoint *ep, struct waiter *waiter, uint32_t flags)
 
 	if (err || (!waiter->armed && spin(ep, waiter)))
 		return err;
-	if (ep->fast.callbacks) {
+	if (ep->fast.handlers || ep->fast.callbacks) {
 		waiter->expired = tgw_deadline(0) >= waiter->deadline;
 		if (waiter->expired || tgw_callbacks_due(ep))
 			return 0;

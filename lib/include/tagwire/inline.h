@@ -441,6 +441,12 @@ TGW_PRIVATE int tgw_inlet_drain(struct tgw_endpoint *ep,
 	return 0;
 }
 
+/* Whether anything that a lane may hold is of use now. */
+TGW_PRIVATE int tgw_wants_lanes(const struct tgw_endpoint *ep)
+{
+	return !tgw_list_empty(&ep->live) || ep->ring_receives | ep->handlers;
+}
+
 TGW_PRIVATE void tgw_poll_inlets(struct tgw_endpoint *ep)
 {
 	uint32_t left, next = ep->next_inlet;
@@ -469,10 +475,10 @@ TGW_PRIVATE void tgw_progress(struct tgw_endpoint *ep)
 			 (tgw_read(control->cq_tail) ^ ep->cq_head) |
 			 tgw_read(control->state) | ep->attention))
 		tgw_slow_sync(ep);
+	if (tgw_wants_lanes(ep))
+		tgw_poll_inlets(ep);
 	if (tgw_unlikely(ep->callbacks))
 		tgw_slow_poll(ep);
-	else if (!tgw_list_empty(&ep->live) || ep->ring_receives)
-		tgw_poll_inlets(ep);
 }
 
 TGW_PRIVATE int tgw_report(struct tgw_request *request)

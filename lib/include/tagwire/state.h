@@ -52,8 +52,8 @@ struct tgw_endpoint {
 	uint64_t lane_receives;
 	uint32_t inlet_count;
 	uint32_t next_inlet; /* where a poll starts, so that lanes take turns */
+	uint32_t handlers; /* not 0: lanes may hold active messages for us */
 	uint32_t callbacks; /* not 0: polls need tgw_slow_poll() */
-	uint32_t reserved;
 	struct tgw_inlet inlets[TGW_LANES];
 };
 
@@ -77,9 +77,9 @@ int tgw_slow_lane_flags(struct tgw_endpoint *ep, uint32_t peer);
 void tgw_slow_slot(struct tgw_endpoint *ep);
 /* Submits, takes completions, and catches up with the kernel. */
 void tgw_slow_sync(struct tgw_endpoint *ep);
-/* The rest of a poll, with handlers and pending callbacks. */
+/* Runs the handlers, and the pending callbacks, that have had to wait. */
 void tgw_slow_poll(struct tgw_endpoint *ep);
-/* A lane's head is long or unmatched. Returns whether to stop polling. */
+/* A lane's head is long, active or unmatched. Returns whether to stop polling. */
 int tgw_slow_inlet(struct tgw_endpoint *ep, struct tgw_inlet *inlet);
 /* Frees a reported request that the library allocated. */
 void tgw_slow_free(struct tgw_request *request);
