@@ -9,6 +9,7 @@
 
 #include "endpoint.h"
 #include "proto/active.h"
+#include "proto/order.h"
 #include "proto/route.h"
 #include "proto/send.h"
 #include "proto/upcalls.h"
@@ -108,6 +109,7 @@ void tgw_endpoint_shutdown(struct tgw_endpoint *ep)
 	if (!ep->core.closed) {
 		tgw_lanes_drain(ep);
 		tgw_slots_close(ep);
+		tgw_order_hurry(&ep->core);
 		WRITE_ONCE(ep->error, ep->error ?: -ESHUTDOWN);
 		tgw_core_close(&ep->core);
 	}
@@ -121,6 +123,7 @@ int tgw_endpoint_shutdown_gently(struct tgw_endpoint *ep)
 	TGW_DEFINE_BATCH(batch);
 
 	begin_closing(ep, &batch);
+	tgw_order_hurry(core);
 	tgw_send_fill_backlogs(core);
 	tgw_core_unlock(core);
 	tgw_batch_run(&batch);

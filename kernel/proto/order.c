@@ -109,6 +109,25 @@ void tgw_order_post_soon(struct tgw_op *op, bool by_worker)
 		tgw_chore_add(op->core, &op->peer->gate);
 }
 
+void tgw_order_hurry(struct tgw_core *core)
+{
+	struct tgw_peer *peer;
+	unsigned long number;
+	bool again;
+
+	/* What starts can trigger more, for any peer. */
+	do {
+		again = false;
+		xa_for_each(&core->peers, number, peer) {
+			if (!peer->fencing && first_waiting(peer)) {
+				advance(&peer->gate);
+				again = true;
+			}
+			cond_resched();
+		}
+	} while (again);
+}
+
 void tgw_order_purge(struct tgw_peer *peer, int err)
 {
 	struct tgw_op *op;

@@ -14,6 +14,8 @@ void tgw_order_init(struct tgw_peer *peer);
 void tgw_order_post(struct tgw_op *op);
 /* The same from the midst of any list: a chore, or a worker, will start it. */
 void tgw_order_post_soon(struct tgw_op *op, bool by_worker);
+/* Starts, without waiting for chores, all that no fence holds. */
+void tgw_order_hurry(struct tgw_core *core);
 /* Fails what waits at the gate. */
 void tgw_order_purge(struct tgw_peer *peer, int err);
 

@@ -527,6 +527,32 @@ ACCESS_TEST(what_is_held_for_a_dead_peer_fails)
 	advance(self, 1);
 }
 
+/* The module reads both injects only as it shuts the endpoint down. */
+static void trigger_and_die(struct side *self, int unused)
+{
+	meet_at_gate(self, TGW_COUNT_SEND);
+	put(self, 0, 0);
+	hold_send(self, 2, new_message(2, 0));
+	for (int tag = 1; tag <= 3; tag += 2)
+		require_equal(0,
+			      tgw_inject(self->ep, self->peer, tgw_tag64(tag),
+					 0, NULL, 0, TGW_MORE));
+	raise(SIGKILL);
+}
+
+ACCESS_TEST(a_trigger_at_exit_loses_no_later_message)
+{
+	if (!self->leader) {
+		require_equal(128 + SIGKILL,
+			      reap(spawn(self, trigger_and_die, 0)));
+		return;
+	}
+	meet(self, NULL);
+	for (int tag = 0; tag <= 3; tag++)
+		take_next(self, tag, 0);
+	take_loss(self, -ECONNRESET);
+}
+
 PAIR_TEST(only_an_operation_with_a_request_and_a_counter_can_be_held)
 {
 	const unsigned int held = TGW_TRIGGERED;
