@@ -6,17 +6,12 @@
 #ifndef TGW_PROTO_PEER_H
 #define TGW_PROTO_PEER_H
 
+#include <linux/tagwire_netlink.h>
+
 #include "core.h"
 
 struct tgw_lane_state;
 struct tgw_stream;
-
-enum tgw_peer_state {
-	TGW_PEER_IDLE,
-	TGW_PEER_OPENING,
-	TGW_PEER_OPEN,
-	TGW_PEER_DEAD,
-};
 
 /* Guarded by the core's lock. Counts of messages wrap. */
 struct tgw_peer {
