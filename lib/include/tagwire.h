@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * libtagwire: tagged messages between processes, on one host or over RDMA.
- * <tagwire/access.h>, <tagwire/counter.h> and <tagwire/active.h>, which this
- * includes, add remote memory, counters and active messages.
+ * This declares endpoints and peers, and includes the headers in tagwire/ that
+ * have the rest. The manual pages in section 3 are made from their comments.
  *
  * Functions return 0 or a count, or a negative errno; tgw_strerror() explains
  * it. A post that returns 0 completes exactly once; one that fails never does.
@@ -34,7 +34,11 @@ extern "C" {
 
 struct tgw_endpoint;
 
-/* A 96-bit tag, or a mask whose set bits must be equal for a match. */
+/**
+ * struct tgw_tag - a tag or a mask, as tgw_tag96() makes them
+ * @low: bits 0 to 63
+ * @high: bits 64 to 95
+ */
 struct tgw_tag {
 	uint64_t low;
 	uint32_t high;
@@ -110,7 +114,7 @@ struct tgw_stats {
 };
 
 /**
- * struct tgw_completion - the outcome of an operation, or an event
+ * struct tgw_completion - an outcome or an event, as tgw_poll() reports it
  * @context: as given to the post; NULL in an event
  * @tag: the message's tag; in @tag.low, a region's key or a handler's id
  * @data: its immediate data if @flags has TGW_DATA, else 0
@@ -161,7 +165,16 @@ struct tgw_request {
 	struct tgw_completion completion;
 };
 
-/* What tgw_probe() found. @claim is for tgw_post_claimed() or tgw_discard(). */
+/**
+ * struct tgw_message - what tgw_probe() found
+ * @tag: the message's tag
+ * @data: its immediate data if @flags has TGW_DATA, else 0
+ * @length: its length
+ * @claim: with TGW_CLAIM: for tgw_post_claimed() or tgw_discard()
+ * @peer: its source
+ * @flags: TGW_DATA, TGW_UNTAGGED
+ * @reserved: ignore
+ */
 struct tgw_message {
 	struct tgw_tag tag;
 	uint64_t data;
@@ -172,13 +185,13 @@ struct tgw_message {
 	uint64_t reserved[2];
 };
 
-/* Send, put: deliver @data with it. */
+/* Deliver @data with it. */
 #define TGW_DATA (1U << 0)
-/* Send: complete only once a receive has matched the message. */
+/* A send completes only once a receive has matched the message. */
 #define TGW_SYNC (1U << 1)
-/* Send: complete only once the message has reached the receiving endpoint. */
+/* A send completes only once the message has reached the receiving endpoint. */
 #define TGW_CONFIRM (1U << 2)
-/* Put, atomic: the request may complete as soon as the buffer is free. */
+/* A put or an atomic may complete as soon as its buffer is free. */
 #define TGW_EARLY (1U << 3)
 /* This and all later posts to the peer wait until the earlier ones are flushed. */
 #define TGW_FENCE (1U << 4)
@@ -188,182 +201,131 @@ struct tgw_message {
 #define TGW_MORE (1U << 8)
 /* The untagged class, which tagged receives and probes never see. */
 #define TGW_UNTAGGED (1U << 9)
-/* Probe: take the message out of matching. */
+/* A probe takes the message out of matching. */
 #define TGW_CLAIM (1U << 10)
 
-/* Endpoints. @options may be NULL. */
+/**
+ * tgw_open() - open an endpoint
+ *
+ * Opens /dev/tagwire and leaves the new endpoint in *@ep. It belongs to the
+ * calling process, and ends with exec. @options may be NULL.
+ *
+ * Flags: TGW_SETUP_*
+ *
+ * Threads: Safe at any time.
+ *
+ * Return: 0, or a negative errno.
+ * -ENOENT, -ENODEV: The module is not loaded, or a container lacks the device.
+ * -EPERM: No access to the device.
+ * -EMFILE: Too many descriptors, or the module's endpoints_per_user is reached.
+ * -EINVAL: An option has a bad value.
+ * -E2BIG: @options sets a member that this library does not know.
+ * -ENOMEM: The cgroup has no room for the rings.
+ */
 int tgw_open(const struct tgw_options *options, struct tgw_endpoint **ep);
-/* Ends all traffic. What is unfinished completes, with -ESHUTDOWN. */
+
+/**
+ * tgw_close() - end an endpoint
+ *
+ * tgw_shutdown() ends all traffic. Short and buffered sends that were accepted
+ * still go out. What else is unfinished completes with -ESHUTDOWN, and can still
+ * be polled. Peers get a TGW_EVENT_PEER_LOST.
+ *
+ * tgw_close() shuts down and frees. @ep may be NULL. In a child of fork() it
+ * frees the child's copy and leaves the parent's endpoint alone.
+ *
+ * Buffers: When either returns, nothing touches a buffer or region any more.
+ * Requests are the caller's again after tgw_close().
+ *
+ * Return: tgw_shutdown() returns 0, also if repeated, or a negative errno.
+ * -EPERM: The endpoint is another process's.
+ */
 int tgw_shutdown(struct tgw_endpoint *ep);
-/* Shuts down and frees. Buffers and requests are the caller's again. */
 void tgw_close(struct tgw_endpoint *ep);
+
+/**
+ * tgw_limits() - read an endpoint's limits and counts
+ *
+ * tgw_limits() gives sizes that are fixed for the endpoint's life, and
+ * tgw_stats() what it has done so far. Set the structure's size first. Members
+ * that the library does not know become zero.
+ *
+ * Return: 0, or a negative errno.
+ * -EINVAL: The size is too small.
+ */
 int tgw_limits(const struct tgw_endpoint *ep, struct tgw_limits *limits);
 int tgw_stats(struct tgw_endpoint *ep, struct tgw_stats *stats);
-/* Derives a job key, never zero, from any bytes. */
+
+/**
+ * tgw_job_key() - derive a job key
+ *
+ * Turns any @length bytes into a @key for struct tgw_options, which is never
+ * zero. Equal bytes give equal keys on every host.
+ *
+ * Threads: Safe at any time.
+ */
 void tgw_job_key(const void *bytes, size_t length, uint64_t key[2]);
-/* What a negative errno from this library means, and the fix if it has one. */
+
+/**
+ * tgw_strerror() - explain an error
+ *
+ * Says what a negative errno from this library means, and how to fix it if there
+ * is a way.
+ *
+ * Threads: Safe at any time.
+ *
+ * Return: One line without a newline, which the caller must not change or free.
+ */
 const char *tgw_strerror(int err);
 
-/* Addresses and peers. Adding an address again returns the same peer. */
 #define TGW_ADDRESS_TEXT_SIZE (2 * TGW_ADDRESS_SIZE + 1)
+
+/**
+ * tgw_address() - get an endpoint's address
+ *
+ * tgw_address() gives the bytes that others pass to tgw_peer_add(). An address
+ * is never reused. It holds a secret, so give it only to those who should reach
+ * the endpoint.
+ *
+ * tgw_address_format() writes it as hexadecimal digits and a NUL, which
+ * tgw_address_parse() reads back.
+ *
+ * Threads: The last two are safe at any time.
+ *
+ * Return: 0, or a negative errno.
+ * -EINVAL: @text is not exactly the digits of one address.
+ */
 int tgw_address(struct tgw_endpoint *ep, struct tgw_address *address);
 void tgw_address_format(const struct tgw_address *address,
 			char text[TGW_ADDRESS_TEXT_SIZE]);
 int tgw_address_parse(const char *text, struct tgw_address *address);
+
+/**
+ * tgw_peer_add() - turn an address into a peer, and back
+ *
+ * tgw_peer_add() leaves a small number in *@peer, the same one each time for one
+ * address. It sends nothing: a stale or unreachable address shows in the status
+ * of the first operation.
+ *
+ * tgw_peer_address() gives the address of a peer, also of a sender that was
+ * never added.
+ *
+ * Return: 0, or a negative errno.
+ * -EINVAL: @address is not an address.
+ * -EPROTONOSUPPORT: It has a form that this module does not know.
+ * -EBADSLT: No peer has this number.
+ * -ENOSPC, -ENOMEM: There is no room for another peer.
+ */
 int tgw_peer_add(struct tgw_endpoint *ep, const struct tgw_address *address,
 		 uint32_t *peer);
 int tgw_peer_address(struct tgw_endpoint *ep, uint32_t peer,
 		     struct tgw_address *address);
 
-/*
- * Sends. With a NULL @request a send is unsignalled: only a failure is
- * reported, by tgw_poll(), and the buffer is free after a flush. Posts return
- * -EINVAL for a bad flag or size and -EBADSLT for an unknown peer. Any send of
- * up to inject_max bytes has copied them when it returns.
- */
-TGW_INLINE int tgw_post_send(struct tgw_endpoint *ep, uint32_t peer,
-			     struct tgw_tag tag, uint64_t data,
-			     const void *buffer, size_t length,
-			     unsigned int flags, struct tgw_request *request,
-			     void *context);
-int tgw_post_sendv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
-		   uint64_t data, const struct iovec *iov, size_t count,
-		   unsigned int flags, struct tgw_request *request,
-		   void *context);
-/*
- * Calls @pack once, before it returns, to write up to @capacity bytes and
- * return how many. @request must not be NULL.
- */
-int tgw_post_send_packed(struct tgw_endpoint *ep, uint32_t peer,
-			 struct tgw_tag tag, uint64_t data,
-			 size_t (*pack)(void *to, size_t capacity, void *arg),
-			 void *arg, size_t capacity, unsigned int flags,
-			 struct tgw_request *request, void *context);
-/*
- * An unsignalled send whose buffer is free on return. -EINVAL above inject_max
- * or with TGW_SYNC, TGW_CONFIRM or TGW_TRIGGERED; -EAGAIN while too many earlier
- * injects are waiting.
- */
-TGW_INLINE int tgw_inject(struct tgw_endpoint *ep, uint32_t peer,
-			  struct tgw_tag tag, uint64_t data, const void *buffer,
-			  size_t length, unsigned int flags);
-
-/* Receives, from one @peer or from TGW_PEER_ANY. @request must not be NULL. */
-TGW_INLINE int tgw_post_recv(struct tgw_endpoint *ep, uint32_t peer,
-			     struct tgw_tag tag, struct tgw_tag mask,
-			     void *buffer, size_t capacity, unsigned int flags,
-			     struct tgw_request *request, void *context);
-int tgw_post_recvv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
-		   struct tgw_tag mask, const struct iovec *iov, size_t count,
-		   unsigned int flags, struct tgw_request *request,
-		   void *context);
-/*
- * Receives many messages into one buffer, end to end. tgw_poll() reports each
- * as a TGW_OP_RECV_PART with @context. After them @request completes, and the
- * buffer is the caller's again: once less than @min_free bytes, or none, are
- * left, or the next message does not fit. Only a first message is truncated.
- * One sender's messages are reported in order, also from buffer to buffer.
- */
-int tgw_post_recv_multi(struct tgw_endpoint *ep, uint32_t peer,
-			struct tgw_tag tag, struct tgw_tag mask, void *buffer,
-			size_t capacity, size_t min_free, unsigned int flags,
-			struct tgw_request *request, void *context);
-/*
- * 0: the receive, or the triggered operation, completes with -ECANCELED.
- * -EALREADY: too late, it completes as usual. -EOPNOTSUPP: @request is neither.
- */
-int tgw_cancel(struct tgw_endpoint *ep, struct tgw_request *request);
-
-/*
- * Finds the message that such a receive would get, waiting until @deadline (0
- * for not at all). A miss is -ENOMSG, or the error of a dead @peer.
- */
-int tgw_probe(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
-	      struct tgw_tag mask, unsigned int flags, uint64_t deadline,
-	      struct tgw_message *message);
-/* A claim that is unknown or used up completes with, or returns, -ENOMSG. */
-int tgw_post_claimed(struct tgw_endpoint *ep, uint64_t claim, void *buffer,
-		     size_t capacity, struct tgw_request *request,
-		     void *context);
-int tgw_post_claimedv(struct tgw_endpoint *ep, uint64_t claim,
-		      const struct iovec *iov, size_t count,
-		      struct tgw_request *request, void *context);
-int tgw_discard(struct tgw_endpoint *ep, uint64_t claim);
-
-/*
- * Completes when every earlier operation to @peer, or to all for TGW_PEER_ANY,
- * has finished: messages have reached the receiving endpoint, puts and atomics
- * are visible there, and gets here. It leaves out what a counter still holds.
- */
-int tgw_post_flush(struct tgw_endpoint *ep, uint32_t peer,
-		   struct tgw_request *request, void *context);
-
-/*
- * Completions. Each is reported once: by tgw_poll(), or by tgw_test() or
- * tgw_wait() on its request. A @deadline is CLOCK_MONOTONIC in nanoseconds, or
- * TGW_FOREVER. Signals do not end a wait.
- */
-uint64_t tgw_deadline(uint64_t nanoseconds_from_now);
-/* Takes up to @count completions, oldest first, and returns how many. */
-TGW_INLINE int tgw_poll(struct tgw_endpoint *ep,
-			struct tgw_completion *completions, unsigned int count);
-/* The same, but leaves them to be reported. */
-int tgw_peek(struct tgw_endpoint *ep, struct tgw_completion *completions,
-	     unsigned int count);
-/*
- * The same without a copy. tgw_oldest() returns the oldest completion that has
- * been found, or NULL, and looks for no more: a tgw_poll() of 0 does that.
- * tgw_consume() reports that completion, which must exist, and may free it.
- */
-TGW_INLINE const struct tgw_completion *tgw_oldest(struct tgw_endpoint *ep);
-TGW_INLINE void tgw_consume(struct tgw_endpoint *ep);
-/* The request's status, or -EINPROGRESS. A NULL request is done. */
-TGW_INLINE int tgw_test(struct tgw_endpoint *ep, struct tgw_request *request);
-/* The request's status, or -ETIMEDOUT, which no operation ends with. */
-TGW_INLINE int tgw_wait(struct tgw_endpoint *ep, struct tgw_request *request,
-			uint64_t deadline);
-/*
- * 0 once tgw_poll() has something or a callback has run, -ETIMEDOUT, or -EINTR
- * after tgw_wake().
- */
-int tgw_wait_any(struct tgw_endpoint *ep, uint64_t deadline);
-
-/*
- * For poll and epoll: call tgw_arm() before each sleep. It returns 0 if the
- * descriptor will become readable with the next completion, and -EAGAIN if
- * there is one to poll already, or a callback has run or is due.
- */
-int tgw_fd(const struct tgw_endpoint *ep);
-int tgw_arm(struct tgw_endpoint *ep);
-/* Ends the current or next tgw_wait_any(), or sleep on the descriptor. */
-int tgw_wake(struct tgw_endpoint *ep);
-
-/* Blocking forms, which return the status. @completion may be NULL. */
-int tgw_send(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
-	     uint64_t data, const void *buffer, size_t length,
-	     unsigned int flags);
-int tgw_recv(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
-	     struct tgw_tag mask, void *buffer, size_t capacity,
-	     unsigned int flags, struct tgw_completion *completion);
-int tgw_flush(struct tgw_endpoint *ep, uint32_t peer);
-
-/* Tags and masks. The 64-bit forms keep the high 32 bits of the tag zero. */
-TGW_INLINE struct tgw_tag tgw_tag96(uint32_t high, uint64_t low);
-TGW_INLINE struct tgw_tag tgw_tag64(uint64_t tag);
-TGW_INLINE struct tgw_tag tgw_mask64(uint64_t mask);
-#define TGW_MASK_EXACT tgw_tag96(UINT32_MAX, UINT64_MAX)
-#define TGW_MASK_ANY tgw_tag96(0, 0)
-
-/* Blocking, with an exact 64-bit tag. */
-TGW_INLINE int tgw_send64(struct tgw_endpoint *ep, uint32_t peer, uint64_t tag,
-			  const void *buffer, size_t length);
-TGW_INLINE int tgw_recv64(struct tgw_endpoint *ep, uint32_t peer, uint64_t tag,
-			  void *buffer, size_t capacity,
-			  struct tgw_completion *completion);
-
 #include <tagwire/access.h>
 #include <tagwire/active.h>
+#include <tagwire/completion.h>
 #include <tagwire/counter.h>
+#include <tagwire/message.h>
 #include <tagwire/state.h>
 
 #include <tagwire/inline.h>
