@@ -1,4 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-$(call program,bin/tagwire,$(wildcard tools/tagwire/*.c),libnl-genl-3.0,\
+PACKAGES += libibverbs-dev libjansson-dev libsmartcols-dev
+
+$(call program,bin/tagwire,$(wildcard tools/tagwire/*.c),\
+	libnl-genl-3.0 libibverbs jansson smartcols,\
 	-D_GNU_SOURCE -DPROVIDER_DIR='"$$(FABRICDIR)"')

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "output.h"
 #include "perf.h"
 #include "rail.h"
 #include "run.h"
@@ -24,7 +25,7 @@ static void print_help(FILE *to)
 	      "       tagwire --help | --version\n\n",
 	      to);
 	for (const struct command *c = commands; c->name; c++)
-		fprintf(to, "  %-6s %s\n", c->name, c->summary);
+		fprintf(to, "  %-8s %s\n", c->name, c->summary);
 	fputs("\nEach command takes --help.\n", to);
 }
 
@@ -43,8 +44,10 @@ static int run(int argc, char **argv)
 		return 0;
 	}
 	for (const struct command *c = commands; c->name; c++)
-		if (!strcmp(argv[1], c->name))
+		if (!strcmp(argv[1], c->name)) {
+			command_name = c->name;
 			return c->main(argc - 1, argv + 1);
+		}
 
 	fprintf(stderr, "tagwire: unknown command \"%s\"; try tagwire --help\n",
 		argv[1]);
@@ -53,9 +56,11 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int status = run(argc, argv);
+	int status;
 
-	if (!status && (fflush(stdout) || ferror(stdout))) {
+	output_init();
+	status = run(argc, argv);
+	if (fflush(stdout) || ferror(stdout)) {
 		perror("tagwire: cannot write the output");
 		return 1;
 	}

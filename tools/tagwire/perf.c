@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* "tagwire perf": start the two sides, choose the runs, print the tables. */
-#include <inttypes.h>
+/* "tagwire perf": start the two sides, and choose the runs. */
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -13,8 +12,10 @@
 #include "perf_base.h"
 #include "perf_kinds.h"
 #include "perf_match.h"
+#include "perf_report.h"
 #include "perf_session.h"
 #include "perf_socket.h"
+#include "text.h"
 
 /* With --count, the warm-up is this fraction of the run. */
 #define WARM_UP_SHARE 8
@@ -72,44 +73,13 @@ static struct perf_result measure(struct perf_session *session,
 	}
 }
 
-static void print_heading(const struct perf_kind *kind,
-			  const struct perf_options *options)
-{
-	printf("%s: %s", kind->name, kind->heading);
-	if (!kind->legs)
-		printf(", with a window of %u", options->window);
-	if (kind->chains && options->chain > 1)
-		printf(", in chains of %u", options->chain);
-	printf("\n%10s %10s %11s %11s %10s %13s %13s\n", "bytes",
-	       kind->legs ? "trips" : "messages",
-	       kind->legs ? "median us" : "per second",
-	       kind->legs ? "mean us" : "us each", "MB/s", "client calls",
-	       "server calls");
-}
-
-static void print_row(const struct perf_run *run,
-		      const struct perf_result *result)
-{
-	unsigned int legs = perf_kinds[run->test]->legs;
-	double messages = (double)run->count * (legs ?: 1);
-	double mean_us = result->nanoseconds / 1e3 / messages;
-
-	printf("%10" PRIu64 " %10" PRIu64, run->size, run->count);
-	if (legs)
-		printf(" %11.3f", result->median / 1e3 / legs);
-	else
-		printf(" %11.0f", 1e6 / mean_us);
-	printf(" %11.3f %10.2f %13.4f %13.4f\n", mean_us, run->size / mean_us,
-	       result->syscalls / messages, result->server_syscalls / messages);
-}
-
 static void sweep(struct perf_session *session, unsigned int test,
 		  const struct perf_options *options)
 {
 	const struct perf_kind *kind = perf_kinds[test];
 	unsigned int rows = kind->size ? 1 : options->nr_sizes;
 
-	print_heading(kind, options);
+	perf_report_heading(test);
 	for (unsigned int i = 0; i < rows; i++) {
 		struct perf_run run = {
 			.test = test,
@@ -118,9 +88,11 @@ static void sweep(struct perf_session *session, unsigned int test,
 			.chain = options->chain,
 			.check = options->check,
 		};
-		struct perf_result result = measure(session, &run, options);
+		struct perf_result result;
 
-		print_row(&run, &result);
+		perf_report_progress(kind->name, size_text(run.size));
+		result = measure(session, &run, options);
+		perf_report_run(&run, &result);
 	}
 }
 
@@ -173,14 +145,18 @@ int perf_main(int argc, char **argv)
 	setlinebuf(stdout);
 	perf_parse_options(argc, argv, &options);
 	pin(&options, 0);
-	if (options.listen)
+	if (options.listen) {
 		perf_serve(perf_accept(options.listen, options.port));
-	else if (options.connect)
+		return 0;
+	}
+	perf_report_begin(&options);
+	if (options.connect)
 		run_client(perf_connect(options.connect, options.port),
 			   &options);
 	else if (options.tests)
 		run_locally(&options);
 	if (options.match)
 		perf_match(&options);
+	perf_report_end();
 	return 0;
 }

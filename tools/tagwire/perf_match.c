@@ -6,10 +6,11 @@
  * oldest, which even a list finds at once.
  */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "perf_base.h"
 #include "perf_match.h"
+#include "perf_report.h"
+#include "text.h"
 
 /* The two depths take turns, so that noise falls on both. */
 #define ROUNDS 9
@@ -187,9 +188,13 @@ static void compare_depths(const struct perf_options *options,
 		  .unexpected = unexpected,
 		  .depth = options->depth },
 	};
-	double microseconds[2];
+	struct perf_match_result result = {
+		.queue = unexpected ? "unexpected" : "posted",
+		.receive = kind->name,
+	};
 	uint64_t steps;
 
+	perf_report_progress("match", text("%s %s", result.queue, kind->name));
 	for (int i = 0; i < 2; i++) {
 		open_queue(&queues[i], options->depth);
 		fill_queue(&queues[i]);
@@ -200,22 +205,20 @@ static void compare_depths(const struct perf_options *options,
 			queues[i].nanoseconds[round] =
 				time_steps(&queues[i], steps);
 	for (int i = 0; i < 2; i++) {
-		microseconds[i] =
+		result.microseconds[i] =
 			(double)perf_median(queues[i].nanoseconds, ROUNDS) /
 			1e3 / steps;
 		close_queue(&queues[i]);
 	}
-	printf("%-11s %-11s %12.3f %12.3f %7.2f\n",
-	       unexpected ? "unexpected" : "posted", kind->name,
-	       microseconds[0], microseconds[1],
-	       microseconds[1] / microseconds[0]);
+	result.steps = steps * ROUNDS;
+	perf_report_match(&result);
 }
 
 void perf_match(const struct perf_options *options)
 {
-	printf("match: microseconds to post, send and match, by queue depth\n");
-	printf("%-11s %-11s %12u %12u %7s\n", "queue", "receive", PERF_SHALLOW,
-	       options->depth, "ratio");
+	_Static_assert(2 * (COUNT_OF(kinds) - 1) == PERF_MATCH_ROWS, "rows");
+
+	perf_report_match_heading();
 	for (const struct kind *kind = kinds; kind->name; kind++)
 		compare_depths(options, kind, false);
 	for (const struct kind *kind = kinds; kind->name; kind++)

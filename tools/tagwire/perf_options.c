@@ -44,6 +44,10 @@ static const char usage[] =
 	"      --cpus A[,B]     the CPU for each process on this host (the first two\n"
 	"                       allowed; a client or server is not pinned)\n"
 	"  -p, --port N         TCP port for the set-up; 0 lets a server choose (7470)\n"
+	"      --csv            write the results as CSV\n"
+	"  -j, --json           write them as JSON, at the end\n"
+	"      --progress       report progress on standard error, even if that is not\n"
+	"                       a terminal\n"
 	"\n"
 	"MB is 10^6 bytes. \"calls\" are one side's system calls per message.\n";
 
@@ -52,6 +56,8 @@ enum {
 	OPT_NO_LANES,
 	OPT_SPIN,
 	OPT_CPUS,
+	OPT_CSV,
+	OPT_PROGRESS,
 	OPT_LISTEN,
 	OPT_CONNECT
 };
@@ -70,6 +76,9 @@ static const struct option long_options[] = {
 	{ "listen", required_argument, NULL, OPT_LISTEN },
 	{ "connect", required_argument, NULL, OPT_CONNECT },
 	{ "port", required_argument, NULL, 'p' },
+	{ "csv", no_argument, NULL, OPT_CSV },
+	{ "json", no_argument, NULL, 'j' },
+	{ "progress", no_argument, NULL, OPT_PROGRESS },
 	{ "help", no_argument, NULL, 'h' },
 	{}
 };
@@ -192,6 +201,15 @@ static void parse_option(struct perf_options *options, int option, char *value)
 	case 'p':
 		options->port = parse_number("port", value, 0, UINT16_MAX);
 		break;
+	case OPT_CSV:
+		options->format = PERF_CSV;
+		break;
+	case 'j':
+		options->format = PERF_JSON;
+		break;
+	case OPT_PROGRESS:
+		options->progress = true;
+		break;
 	case 'h':
 		fputs(usage, stdout);
 		exit(0);
@@ -245,8 +263,8 @@ void perf_parse_options(int argc, char **argv, struct perf_options *options)
 	/* getopt_long() starts afresh, and signs its messages with argv[0]. */
 	optind = 0;
 	argv[0] = program_invocation_short_name;
-	while ((option = getopt_long(argc, argv, "s:t:n:w:d:cp:h", long_options,
-				     NULL)) != -1) {
+	while ((option = getopt_long(argc, argv, "s:t:n:w:d:cp:jh",
+				     long_options, NULL)) != -1) {
 		parse_option(options, option, optarg);
 		if (option != OPT_LISTEN && option != OPT_CPUS && option != 'p')
 			for_client = true;

@@ -15,6 +15,12 @@
 #define PERF_SIZES 128
 #define PERF_SHALLOW 16
 
+enum perf_format {
+	PERF_TABLE,
+	PERF_CSV,
+	PERF_JSON
+};
+
 struct perf_options {
 	/* A bit for each of perf_kinds. */
 	unsigned int tests;
@@ -31,6 +37,9 @@ struct perf_options {
 	int32_t spin_us;
 	bool no_lanes;
 	bool check;
+	enum perf_format format;
+	/* Even if standard error is no terminal. */
+	bool progress;
 	/* This process's CPU, then its child's. */
 	unsigned int cpus[2];
 	unsigned int nr_cpus;

@@ -68,6 +68,23 @@ test_perf_matches()
 		"$(printf '%s ' {posted,unexpected}/{exact,masked,any-source})"
 }
 
+test_perf_writes_csv_json_and_progress()
+{
+	local run=(tagwire perf pingpong stream match --count 9 --size '8,1K' --depth 20)
+
+	"${run[@]}" --csv --progress >"$dir/csv" 2>"$dir/progress"
+	expect_equal "$(cut -d, -f1-3,10- "$dir/csv" | sed -n '1,3p;5p;$p')" \
+		"test,bytes,count,queue,receive,depth
+pingpong,8,9,,,
+pingpong,1024,9,,,
+stream,1024,9,,,
+match,,18,unexpected,any-source,20"
+	expect_equal "$(sed -n '2p;$p' "$dir/progress")" \
+		$'[2/10] pingpong, 1 KiB\n[10/10] match, unexpected any-source'
+	"${run[@]}" --json 2>&1 | jq -e 'length == 16 and .[0].median_us > 0 and
+		(.[3] | .per_second * .bytes / .mb_per_second / 1000 | round) == 1000'
+}
+
 test_perf_refuses_bad_arguments()
 {
 	local size

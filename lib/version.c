@@ -1,0 +1,7 @@
+// SPDX-License-Identifier: MIT
+#include <tagwire.h>
+
+const char *tgw_version(void)
+{
+	return TAGWIRE_VERSION_STRING;
+}
