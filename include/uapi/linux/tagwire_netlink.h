@@ -263,13 +263,13 @@ enum tgw_queue {
 };
 
 /**
- * enum tgw_place - where an entry is; processes can forge all but the first
+ * enum tgw_entry_place - where an entry is; processes can forge all but the first
  * @TGW_PLACE_KERNEL: in the module's own memory
  * @TGW_PLACE_RING: in the submission ring, unread
  * @TGW_PLACE_SLOT: in a receive slot, or for a probe in the control block
  * @TGW_PLACE_LANE: in a lane to the endpoint
  */
-enum tgw_place {
+enum tgw_entry_place {
 	TGW_PLACE_KERNEL,
 	TGW_PLACE_RING,
 	TGW_PLACE_SLOT,
@@ -324,7 +324,7 @@ enum tgw_wait_reason {
  * @peer: TGW_A_PEER_NUMBER of the other end, or TGW_PEER_ANY
  * @flags: TGW_ENTRY_*
  * @queue: enum tgw_queue
- * @place: enum tgw_place
+ * @place: enum tgw_entry_place
  * @wait: enum tgw_wait_reason
  * @opcode: TGW_OP_*; for a message, the one that sent it
  * @kind: TGW_CLASS_*
