@@ -2,7 +2,7 @@
 #
 # Everything built goes under $(O). "make help" lists the targets.
 
-VERSION := 0.1.0
+VERSION := $(shell cut -sd'"' -f2 kernel/version.h)
 
 O ?= $(or $(TAGWIRE_BUILD),build)
 # One spelling, or dependency files would name targets that make never asks for.

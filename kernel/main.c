@@ -4,6 +4,7 @@
 #include "endpoint/endpoint.h"
 #include "inspect/inspect.h"
 #include "link/link.h"
+#include "version.h"
 
 static int __init tgw_init(void)
 {
@@ -48,3 +49,4 @@ module_exit(tgw_exit);
 
 MODULE_DESCRIPTION("Tagged messaging for HPC programs");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(TGW_VERSION);
