@@ -211,8 +211,9 @@ static void print_attribute(struct nlattr *attr)
 	case TGW_A_RAIL_PORT:
 		printf(" port %u", nla_get_u16(attr));
 		break;
-	case TGW_A_RAIL_TRANSPORT:
-		printf(" transport %s", nla_get_string(attr));
+	case TGW_A_RAIL_ACTIVE:
+		if (nla_get_u32(attr) & 1U << TGW_TRANSPORT_RC)
+			fputs(" transport rc", stdout);
 		break;
 	case TGW_A_RAIL_DEVICE:
 		printf(" device %s", nla_get_string(attr));

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
 /*
- * The generic netlink family that manages rails: the network interfaces on
- * which tagwire listens and connects. Errors come with extended-ack text.
+ * The generic netlink family that manages and inspects the module. Rails are the
+ * network interfaces on which it listens and connects, and a link joins two hosts.
+ * Errors come with extended-ack text.
  *
  * Every address is 16 bytes of IPv6. IPv4 is v4-mapped (::ffff:a.b.c.d), and
  * the length of such a prefix includes those 96 bits.
@@ -13,16 +14,32 @@
 
 #define TGW_GENL_NAME "tagwire"
 #define TGW_GENL_VERSION 1
+/* The multicast group of TGW_CMD_LINK_EVENT. */
+#define TGW_GENL_GROUP_LINKS "links"
 
 #define TGW_RAIL_DEFAULT_PORT 921
 #define TGW_RAIL_MAX_PREFIXES 16
+/* Of one host. */
+#define TGW_MAX_RAILS 8
+
+#define TGW_PING_MIN_SIZE 72
+#define TGW_PING_MAX_SIZE 8192
 
 /**
- * enum tgw_genl_command - the first two need CAP_NET_ADMIN
+ * enum tgw_genl_command - what the family does
  * @TGW_CMD_UNSPEC: unused
- * @TGW_CMD_RAIL_ADD: takes IFINDEX, and optionally ADDRESS, PORT and ALLOW
- * @TGW_CMD_RAIL_DEL: takes IFINDEX; returns once the rail's links are lost
- * @TGW_CMD_RAIL_GET: a dump of the rails, oldest first, with every attribute
+ * @TGW_CMD_RAIL_ADD: takes IFINDEX, and optionally ADDRESS, PORT, ALLOW,
+ *	TRANSPORTS, DSCP and SERVICE_LEVEL; needs CAP_NET_ADMIN
+ * @TGW_CMD_RAIL_DEL: takes IFINDEX, and returns once the rail's connections are
+ *	closed; needs CAP_NET_ADMIN
+ * @TGW_CMD_RAIL_GET: a dump of the rails, oldest first
+ * @TGW_CMD_LINK_GET: a dump of the links
+ * @TGW_CMD_LINK_EVENT: from the kernel: a link came up, lost its connection, went
+ *	to rest or was lost; it has the attributes of TGW_CMD_LINK_GET
+ * @TGW_CMD_PING: makes a connection of its own to another host, and has one
+ *	packet sent back. Fails with ENETUNREACH if no rail allows that host and
+ *	has the transport, ECONNREFUSED if the host declines, EHOSTUNREACH if no
+ *	connection came up, and ETIMEDOUT if one did and the packet was lost.
  * @TGW_CMD_HOST_GET: the host's incarnation and counters
  * @TGW_CMD_ENDPOINT_GET: a dump of the endpoints
  * @TGW_CMD_PEER_GET: a dump of their peers
@@ -33,10 +50,20 @@ enum tgw_genl_command {
 	TGW_CMD_RAIL_ADD,
 	TGW_CMD_RAIL_DEL,
 	TGW_CMD_RAIL_GET,
+	TGW_CMD_LINK_GET,
+	TGW_CMD_LINK_EVENT,
+	TGW_CMD_PING,
 	TGW_CMD_HOST_GET,
 	TGW_CMD_ENDPOINT_GET,
 	TGW_CMD_PEER_GET,
 	TGW_CMD_QUEUE_GET,
+};
+
+/* A set of transports has the bit 1 << TGW_TRANSPORT_x for each. */
+enum tgw_transport_id {
+	TGW_TRANSPORT_RC,
+	TGW_TRANSPORT_UD,
+	TGW_TRANSPORT_TCP,
 };
 
 /**
@@ -45,11 +72,15 @@ enum tgw_genl_command {
  * @TGW_A_RAIL_IFINDEX: u32: the interface
  * @TGW_A_RAIL_ADDRESS: one of its addresses; by default the first IPv4 one, or
  *	else the first global IPv6 one
- * @TGW_A_RAIL_PORT: u16, in host byte order: where to listen, below 1024
+ * @TGW_A_RAIL_PORT: u16, in host byte order: where to listen, from 2 to 1023
  * @TGW_A_RAIL_ALLOW: struct tgw_rail_prefix, repeated: the hosts to talk to; by
  *	default the address's subnet
- * @TGW_A_RAIL_TRANSPORT: string: "rc"
- * @TGW_A_RAIL_DEVICE: string: the RDMA device
+ * @TGW_A_RAIL_TRANSPORTS: u32: the set to use, which must all work; if it is
+ *	absent, whichever the device can do
+ * @TGW_A_RAIL_DEVICE: string: the RDMA device, if one is in use
+ * @TGW_A_RAIL_ACTIVE: u32: the set of transports that are listening
+ * @TGW_A_RAIL_DSCP: u8: the traffic class, up to 63
+ * @TGW_A_RAIL_SERVICE_LEVEL: u8: up to 15; if it is absent, the fabric chooses
  */
 enum tgw_rail_attribute {
 	TGW_A_RAIL_UNSPEC,
@@ -57,13 +88,102 @@ enum tgw_rail_attribute {
 	TGW_A_RAIL_ADDRESS,
 	TGW_A_RAIL_PORT,
 	TGW_A_RAIL_ALLOW,
-	TGW_A_RAIL_TRANSPORT,
+	TGW_A_RAIL_TRANSPORTS,
 	TGW_A_RAIL_DEVICE,
+	TGW_A_RAIL_ACTIVE,
+	TGW_A_RAIL_DSCP,
+	TGW_A_RAIL_SERVICE_LEVEL,
 };
 
 struct tgw_rail_prefix {
 	__u8 address[16];
 	__u32 length;
+};
+
+/**
+ * enum tgw_link_status - how a link is doing
+ * @TGW_LINK_STATUS_CONNECTING: it has yet to reach the other host
+ * @TGW_LINK_STATUS_UP: it has a connection
+ * @TGW_LINK_STATUS_RECONNECTING: it had one, and operations wait for the next
+ * @TGW_LINK_STATUS_RESTING: nothing uses it, and it has no connection
+ * @TGW_LINK_STATUS_LOST: it has ended
+ */
+enum tgw_link_status {
+	TGW_LINK_STATUS_CONNECTING,
+	TGW_LINK_STATUS_UP,
+	TGW_LINK_STATUS_RECONNECTING,
+	TGW_LINK_STATUS_RESTING,
+	TGW_LINK_STATUS_LOST,
+};
+
+/**
+ * enum tgw_link_attribute - attributes of TGW_CMD_LINK_GET and TGW_CMD_LINK_EVENT
+ * @TGW_A_LINK_UNSPEC: unused
+ * @TGW_A_LINK_PAD: aligns 64-bit values
+ * @TGW_A_LINK_INCARNATION: u64: the other host's
+ * @TGW_A_LINK_ADDRESS: where it was last reached, or is being tried
+ * @TGW_A_LINK_PORT: u16, in host byte order: likewise
+ * @TGW_A_LINK_STATUS: u32: enum tgw_link_status
+ * @TGW_A_LINK_ERROR: u32: if it is lost, the errno; ETIME if nothing needed it
+ * @TGW_A_LINK_IFINDEX: u32: our rail, while there is a connection
+ * @TGW_A_LINK_TRANSPORT: u32: enum tgw_transport_id, likewise
+ * @TGW_A_LINK_PAIRS: u32: pairs of endpoints that use it
+ * @TGW_A_LINK_CREDITS: u32: packets that we may send now
+ * @TGW_A_LINK_UNACKED: u32: frames that are kept in case of a reconnect
+ * @TGW_A_LINK_RTT_US: u32: the latest round trip of a HELLO or a keepalive, or the
+ *	transport's own estimate; absent if there is none
+ * @TGW_A_LINK_SILENCE_MS: u32: how long the other host has been awaited in vain
+ * @TGW_A_LINK_RECONNECTS: u64: connections after the first
+ * @TGW_A_LINK_RESENDS: u64: segments that ud or tcp sent again
+ * @TGW_A_LINK_REPLAYS: u64: frames sent again after a reconnect
+ * @TGW_A_LINK_FRAMES_SENT: u64
+ * @TGW_A_LINK_FRAMES_RECEIVED: u64
+ * @TGW_A_LINK_BULK_SENT: u64: bytes of rendezvous, long puts and long gets
+ * @TGW_A_LINK_BULK_RECEIVED: u64: likewise
+ */
+enum tgw_link_attribute {
+	TGW_A_LINK_UNSPEC,
+	TGW_A_LINK_PAD,
+	TGW_A_LINK_INCARNATION,
+	TGW_A_LINK_ADDRESS,
+	TGW_A_LINK_PORT,
+	TGW_A_LINK_STATUS,
+	TGW_A_LINK_ERROR,
+	TGW_A_LINK_IFINDEX,
+	TGW_A_LINK_TRANSPORT,
+	TGW_A_LINK_PAIRS,
+	TGW_A_LINK_CREDITS,
+	TGW_A_LINK_UNACKED,
+	TGW_A_LINK_RTT_US,
+	TGW_A_LINK_SILENCE_MS,
+	TGW_A_LINK_RECONNECTS,
+	TGW_A_LINK_RESENDS,
+	TGW_A_LINK_REPLAYS,
+	TGW_A_LINK_FRAMES_SENT,
+	TGW_A_LINK_FRAMES_RECEIVED,
+	TGW_A_LINK_BULK_SENT,
+	TGW_A_LINK_BULK_RECEIVED,
+};
+
+/**
+ * enum tgw_ping_attribute - attributes of TGW_CMD_PING; the reply has them all
+ * @TGW_A_PING_UNSPEC: unused
+ * @TGW_A_PING_ADDRESS: the other host; the only one that is required
+ * @TGW_A_PING_PORT: u16, in host byte order; by default our rail's
+ * @TGW_A_PING_IFINDEX: u32: our rail; by default the oldest that will do
+ * @TGW_A_PING_TRANSPORT: u32: enum tgw_transport_id; by default the rail's best
+ * @TGW_A_PING_SIZE: u32: bytes each way, rounded up to 8; TGW_PING_MIN_SIZE by
+ *	default. The largest fills any MTU up to 8 KiB.
+ * @TGW_A_PING_RTT_US: u32: in the reply: the packet's round trip
+ */
+enum tgw_ping_attribute {
+	TGW_A_PING_UNSPEC,
+	TGW_A_PING_ADDRESS,
+	TGW_A_PING_PORT,
+	TGW_A_PING_IFINDEX,
+	TGW_A_PING_TRANSPORT,
+	TGW_A_PING_SIZE,
+	TGW_A_PING_RTT_US,
 };
 
 /*

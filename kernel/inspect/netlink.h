@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Shared by the files of the generic netlink family. */
+#ifndef TGW_INSPECT_NETLINK_H
+#define TGW_INSPECT_NETLINK_H
+
+#include <linux/tagwire_netlink.h>
+#include <net/genetlink.h>
+
+extern struct genl_family tgw_genl_family;
+
+/* netlink_rail.c */
+extern const struct nla_policy
+	tgw_rail_add_policy[TGW_A_RAIL_SERVICE_LEVEL + 1];
+extern const struct nla_policy tgw_rail_del_policy[TGW_A_RAIL_IFINDEX + 1];
+int tgw_netlink_rail_add(struct sk_buff *skb, struct genl_info *info);
+int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info);
+int tgw_netlink_rail_get(struct sk_buff *skb, struct netlink_callback *cb);
+
+#endif /* TGW_INSPECT_NETLINK_H */
