@@ -21,18 +21,32 @@
 #define MISUSE 2
 #define ADDRESS_BITS 128
 #define V4_MAPPED_BITS 96
+#define MAX_DSCP 63
+#define MAX_SERVICE_LEVEL 15
 
 static const char usage[] =
-	"usage: tagwire rail add INTERFACE [--address IP] [--port PORT] [--allow PREFIX]...\n"
+	"usage: tagwire rail add INTERFACE [OPTION...]\n"
 	"       tagwire rail del INTERFACE\n"
 	"       tagwire rail list\n"
 	"\n"
-	"A rail is a network interface, served by an RDMA device, on which tagwire\n"
-	"talks to other hosts. Adding and deleting need root.\n"
+	"A rail is a network interface on which tagwire talks to other hosts. Adding\n"
+	"and deleting need root.\n"
 	"\n"
-	"  --address IP     which of the interface's addresses (the first; IPv4 first)\n"
-	"  --port PORT      where to listen, below 1024 (921)\n"
-	"  --allow PREFIX   hosts to trust, such as 10.0.0.0/8 (the address's subnet)\n";
+	"  --transport LIST  any of rc, ud and tcp, with commas (all that work)\n"
+	"  --address IP      which of the interface's addresses (the first; IPv4 first)\n"
+	"  --port PORT       where to listen, from 2 to 1023 (921)\n"
+	"  --allow PREFIX    hosts to trust, such as 10.0.0.0/8; may be repeated (the\n"
+	"                    address's subnet)\n"
+	"  --dscp CLASS      the traffic class, up to 63 (0)\n"
+	"  --sl LEVEL        the service level, up to 15 (the fabric's choice)\n";
+
+static const char *const transport_names[] = {
+	[TGW_TRANSPORT_RC] = "rc",
+	[TGW_TRANSPORT_UD] = "ud",
+	[TGW_TRANSPORT_TCP] = "tcp",
+};
+
+#define TRANSPORTS (sizeof(transport_names) / sizeof(*transport_names))
 
 struct request {
 	enum tgw_genl_command command;
@@ -40,6 +54,11 @@ struct request {
 	bool has_address;
 	struct in6_addr address;
 	unsigned long port;
+	/* Empty for whichever work. */
+	uint32_t transports;
+	unsigned long dscp;
+	bool has_service_level;
+	unsigned long service_level;
 	unsigned int allowed_count;
 	struct tgw_rail_prefix allowed[TGW_RAIL_MAX_PREFIXES];
 };
@@ -100,6 +119,30 @@ static bool parse_prefix(const char *text, struct tgw_rail_prefix *prefix)
 	return true;
 }
 
+/* Returns its bit, or 0. */
+static uint32_t transport_called(const char *name, size_t length)
+{
+	for (size_t id = 0; id < TRANSPORTS; id++)
+		if (strlen(transport_names[id]) == length &&
+		    !memcmp(transport_names[id], name, length))
+			return 1U << id;
+	return 0;
+}
+
+static bool parse_transports(const char *text, uint32_t *set)
+{
+	do {
+		size_t length = strcspn(text, ",");
+		uint32_t transport = transport_called(text, length);
+
+		if (!transport)
+			return false;
+		*set |= transport;
+		text += length;
+	} while (*text++);
+	return true;
+}
+
 static int parse_option(int option, const char *word, struct request *request)
 {
 	switch (option) {
@@ -113,6 +156,26 @@ static int parse_option(int option, const char *word, struct request *request)
 		if (!parse_number(optarg, UINT16_MAX, &request->port) ||
 		    !request->port)
 			return complain(MISUSE, "\"%s\" is not a port", optarg);
+		return 0;
+	case 't':
+		if (!parse_transports(optarg, &request->transports))
+			return complain(MISUSE,
+					"\"%s\" is not a list of rc, ud and tcp",
+					optarg);
+		return 0;
+	case 'c':
+		if (!parse_number(optarg, MAX_DSCP, &request->dscp))
+			return complain(MISUSE,
+					"\"%s\" is not a DSCP from 0 to %d",
+					optarg, MAX_DSCP);
+		return 0;
+	case 's':
+		request->has_service_level = true;
+		if (!parse_number(optarg, MAX_SERVICE_LEVEL,
+				  &request->service_level))
+			return complain(MISUSE,
+					"\"%s\" is not a service level from 0 to %d",
+					optarg, MAX_SERVICE_LEVEL);
 		return 0;
 	case 'l':
 		if (request->allowed_count == TGW_RAIL_MAX_PREFIXES)
@@ -138,6 +201,9 @@ static int parse_arguments(int argc, char **argv, struct request *request)
 		{ "address", required_argument, NULL, 'a' },
 		{ "port", required_argument, NULL, 'p' },
 		{ "allow", required_argument, NULL, 'l' },
+		{ "transport", required_argument, NULL, 't' },
+		{ "dscp", required_argument, NULL, 'c' },
+		{ "sl", required_argument, NULL, 's' },
 		{}
 	};
 	static const struct option no_options[] = { {} };
@@ -191,6 +257,18 @@ static unsigned int print_address(const void *bytes)
 	return V4_MAPPED_BITS;
 }
 
+static void print_transports(uint32_t set)
+{
+	int printed = 0;
+
+	for (size_t id = 0; id < TRANSPORTS; id++)
+		if (set & 1U << id)
+			printf("%s%s", printed++ ? "," : "",
+			       transport_names[id]);
+	if (!printed)
+		fputs("none", stdout);
+}
+
 static void print_attribute(struct nlattr *attr)
 {
 	const struct tgw_rail_prefix *prefix = nla_data(attr);
@@ -212,8 +290,14 @@ static void print_attribute(struct nlattr *attr)
 		printf(" port %u", nla_get_u16(attr));
 		break;
 	case TGW_A_RAIL_ACTIVE:
-		if (nla_get_u32(attr) & 1U << TGW_TRANSPORT_RC)
-			fputs(" transport rc", stdout);
+		fputs(" transport ", stdout);
+		print_transports(nla_get_u32(attr));
+		break;
+	case TGW_A_RAIL_DSCP:
+		printf(" dscp %u", nla_get_u8(attr));
+		break;
+	case TGW_A_RAIL_SERVICE_LEVEL:
+		printf(" sl %u", nla_get_u8(attr));
 		break;
 	case TGW_A_RAIL_DEVICE:
 		printf(" device %s", nla_get_string(attr));
@@ -273,6 +357,14 @@ static int put_request(struct nl_msg *message, const struct request *request,
 			      sizeof(request->address), &request->address);
 	if (!err && request->port)
 		err = nla_put_u16(message, TGW_A_RAIL_PORT, request->port);
+	if (!err && request->transports)
+		err = nla_put_u32(message, TGW_A_RAIL_TRANSPORTS,
+				  request->transports);
+	if (!err && request->dscp)
+		err = nla_put_u8(message, TGW_A_RAIL_DSCP, request->dscp);
+	if (!err && request->has_service_level)
+		err = nla_put_u8(message, TGW_A_RAIL_SERVICE_LEVEL,
+				 request->service_level);
 	for (unsigned int i = 0; !err && i < request->allowed_count; i++)
 		err = nla_put(message, TGW_A_RAIL_ALLOW,
 			      sizeof(request->allowed[i]),
