@@ -24,14 +24,15 @@ struct access {
 	void *context;
 };
 
-int tgw_register(struct tgw_endpoint *ep, void *memory, size_t length,
-		 unsigned int flags, uint64_t *key)
+static int add_region(struct tgw_endpoint *ep, void *memory, size_t length,
+		      uint64_t base, unsigned int flags, uint64_t *key)
 {
 	struct tgw_region_call call = {
 		.size = sizeof(call),
 		.flags = flags,
 		.addr = (uintptr_t)memory,
 		.length = length,
+		.base = base,
 	};
 	int err;
 
@@ -43,6 +44,19 @@ int tgw_register(struct tgw_endpoint *ep, void *memory, size_t length,
 	if (!err)
 		*key = call.key;
 	return err;
+}
+
+int tgw_register(struct tgw_endpoint *ep, void *memory, size_t length,
+		 unsigned int flags, uint64_t *key)
+{
+	return add_region(ep, memory, length, 0, flags, key);
+}
+
+int tgw_register_at(struct tgw_endpoint *ep, void *memory, size_t length,
+		    uint64_t base, unsigned int flags, uint64_t *key)
+{
+	return add_region(ep, memory, length, base, flags | TGW_REGION_BASE,
+			  key);
 }
 
 int tgw_deregister(struct tgw_endpoint *ep, uint64_t key)
@@ -80,7 +94,7 @@ static bool is_short_and_plain(const struct endpoint *ep,
 {
 	if (access->flags & ~LEVELS || !access->length ||
 	    access->sqe.length > ep->setup.inline_max ||
-	    (reads(access) && !access->out))
+	    (reads(access) && !tgw_may_touch(access->out)))
 		return false;
 	return !access->payload || access->sqe.flags & TGW_SQE_INLINE;
 }
@@ -138,7 +152,8 @@ static bool completes_early(const struct endpoint *ep,
 {
 	return (access->flags & LEVELS) == TGW_EARLY && !reads(access) &&
 	       access->sqe.flags & TGW_SQE_INLINE &&
-	       !tgw_check_inject(&ep->fast, access->sqe.length, access->flags);
+	       !tgw_check_inject(&ep->fast, access->payload, access->sqe.length,
+				 access->flags);
 }
 
 static int post(struct endpoint *ep, struct access *access)
@@ -302,7 +317,7 @@ int tgw_post_atomic(struct tgw_endpoint *fast, struct tgw_place at,
 int tgw_inject_put(struct tgw_endpoint *ep, struct tgw_place to, uint64_t data,
 		   const void *buffer, size_t length, unsigned int flags)
 {
-	int err = tgw_check_inject(ep, length, flags);
+	int err = tgw_check_inject(ep, buffer, length, flags);
 
 	return err ? err :
 		     tgw_post_put(ep, to, data, buffer, length, flags, NULL,
@@ -319,7 +334,7 @@ int tgw_inject_atomic(struct tgw_endpoint *ep, struct tgw_place at,
 		return -EINVAL;
 	if (atomic->operation == TGW_ATOMIC_CSWAP)
 		length *= 2;
-	err = tgw_check_inject(ep, length, flags);
+	err = tgw_check_inject(ep, atomic->operands, length, flags);
 	return err ? err : tgw_post_atomic(ep, at, atomic, flags, NULL, NULL);
 }
 

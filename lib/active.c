@@ -208,7 +208,7 @@ int tgw_post_activev(struct tgw_endpoint *fast, uint32_t peer, uint32_t id,
 
 	if (!request || count >= SEGMENTS_MAX || count >= ep->setup.iov_max)
 		return -EINVAL;
-	if ((count && !iov) || (prefix_length && !prefix))
+	if ((count && !iov) || (prefix_length && !tgw_may_touch(prefix)))
 		return -EFAULT;
 	tgw_copy(all + 1, iov, count++ * sizeof(*iov));
 	length = total_length(all, count);

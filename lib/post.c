@@ -12,10 +12,10 @@ int tgw_check_post(struct endpoint *ep, uint32_t peer, unsigned int flags,
 	return peer == TGW_PEER_ANY ? -EBADSLT : tgw_peer_check(ep, peer);
 }
 
-int tgw_check_inject(const struct tgw_endpoint *ep, size_t length,
-		     unsigned int flags)
+int tgw_check_inject(const struct tgw_endpoint *ep, const void *buffer,
+		     size_t length, unsigned int flags)
 {
-	if (length > ep->inject_max ||
+	if (length > ep->inject_max || (length && tgw_is_dmabuf(buffer)) ||
 	    flags & (TGW_SYNC | TGW_CONFIRM | TGW_TRIGGERED))
 		return -EINVAL;
 	return tgw_read(ep->control->state) & TGW_STATE_CONGESTED ? -EAGAIN : 0;
@@ -44,8 +44,8 @@ void tgw_set_bytes(const struct endpoint *ep, struct tgw_sqe *sqe,
 		   const void *buffer, size_t length)
 {
 	sqe->length = length;
-	/* The kernel reports a NULL buffer as it does any bad one. */
-	if (length <= ep->setup.inline_max && (buffer || !length) &&
+	if (length <= ep->setup.inline_max &&
+	    (tgw_may_touch(buffer) || !length) &&
 	    !(sqe->flags & TGW_SQE_TRIGGERED)) {
 		sqe->flags |= TGW_SQE_INLINE;
 		sqe->extra = length;
@@ -73,7 +73,7 @@ bool tgw_gather(const struct endpoint *ep, struct staged *staged,
 	for (i = 0; i < count; i++) {
 		if (iov[i].iov_len > STACK_MAX ||
 		    !fits_stack(ep, total + iov[i].iov_len, flags) ||
-		    (iov[i].iov_len && !iov[i].iov_base))
+		    (iov[i].iov_len && !tgw_may_touch(iov[i].iov_base)))
 			return false;
 		total += iov[i].iov_len;
 	}

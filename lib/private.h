@@ -220,8 +220,8 @@ uint64_t tgw_request_start(struct tgw_request *request, uint32_t op,
 /* post.c */
 int tgw_check_post(struct endpoint *ep, uint32_t peer, unsigned int flags,
 		   unsigned int allowed, bool has_request);
-int tgw_check_inject(const struct tgw_endpoint *ep, size_t length,
-		     unsigned int flags);
+int tgw_check_inject(const struct tgw_endpoint *ep, const void *buffer,
+		     size_t length, unsigned int flags);
 /* Starts @request, and returns an entry for it that has no buffer yet. */
 struct tgw_sqe tgw_outgoing(uint8_t opcode, struct tgw_key key,
 			    unsigned int flags, struct tgw_request *request,

@@ -100,8 +100,8 @@ int tgw_slow_recv(struct tgw_endpoint *fast, uint32_t peer, struct tgw_tag tag,
 	if (err)
 		return err;
 	sqe = recv_entry(peer, tag, mask, flags, request, context);
-	/* The kernel reports a NULL buffer as it does any bad one. */
-	if ((buffer || !capacity) && may_use_slot(ep, sqe.key, sqe.mask)) {
+	if ((tgw_may_touch(buffer) || !capacity) &&
+	    may_use_slot(ep, sqe.key, sqe.mask)) {
 		look = tgw_slot_post(fast, sqe.key, sqe.mask, buffer, capacity,
 				     request, context);
 		if (start_watching(ep, peer))

@@ -49,7 +49,7 @@ int tgw_slow_inject(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
 		    uint64_t data, const void *buffer, size_t length,
 		    unsigned int flags)
 {
-	int err = tgw_check_inject(ep, length, flags);
+	int err = tgw_check_inject(ep, buffer, length, flags);
 
 	return err ? err :
 		     tgw_slow_send(ep, peer, tag, data, buffer, length, flags,

@@ -197,8 +197,12 @@ static int do_shutdown(struct tgw_endpoint *ep, union argument *arg)
 
 static int do_register(struct tgw_endpoint *ep, union argument *arg)
 {
-	if (arg->region.flags & ~(TGW_REGION_READ | TGW_REGION_WRITE |
-				  TGW_REGION_VIRTUAL | TGW_REGION_KEY))
+	u32 flags = arg->region.flags;
+
+	if (flags & ~(TGW_REGION_READ | TGW_REGION_WRITE | TGW_REGION_VIRTUAL |
+		      TGW_REGION_KEY | TGW_REGION_BASE) ||
+	    (flags & TGW_REGION_BASE ? flags & TGW_REGION_VIRTUAL :
+				       arg->region.base))
 		return -EINVAL;
 	return ep->error ?: tgw_region_register(&ep->core, &arg->region);
 }
@@ -209,7 +213,8 @@ static int do_deregister(struct tgw_endpoint *ep, union argument *arg)
 	TGW_DEFINE_BATCH(batch);
 	int err;
 
-	if (arg->region.flags || arg->region.addr || arg->region.length)
+	if (arg->region.flags || arg->region.addr || arg->region.length ||
+	    arg->region.base)
 		return -EINVAL;
 	tgw_sq_lock(ep, &batch);
 	region = tgw_region_find(&ep->core, arg->region.key);
@@ -279,9 +284,9 @@ static const struct command commands[] = {
 	COMMAND(TGW_IOC_COUNTS, do_counts, tgw_counts, triggered,
 		OUTPUT | LOCKED),
 	[_IOC_NR(TGW_IOC_SHUTDOWN)] = { do_shutdown, 0, 0, OPTIONAL },
-	COMMAND(TGW_IOC_REGISTER, do_register, tgw_region_call, length,
+	COMMAND(TGW_IOC_REGISTER, do_register, tgw_region_call, base,
 		OUTPUT | LOCKED),
-	COMMAND(TGW_IOC_DEREGISTER, do_deregister, tgw_region_call, length, 0),
+	COMMAND(TGW_IOC_DEREGISTER, do_deregister, tgw_region_call, base, 0),
 	COMMAND(TGW_IOC_COUNTER, do_counter, tgw_counter_call, value,
 		OUTPUT | LOCKED),
 	COMMAND(TGW_IOC_HANDLERS, do_handlers, tgw_handlers, mask, LOCKED),

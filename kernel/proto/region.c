@@ -73,6 +73,8 @@ int tgw_region_register(struct tgw_core *core, struct tgw_region_call *call)
 	region->key = call->key;
 	region->addr = call->addr;
 	region->length = call->length;
+	region->base = call->flags & TGW_REGION_VIRTUAL ? call->addr :
+							  call->base;
 	region->flags = call->flags;
 	region->direct = true;
 	INIT_LIST_HEAD(&region->ops);
@@ -147,7 +149,7 @@ void tgw_regions_close(struct tgw_core *core)
 int tgw_region_check(const struct tgw_region *region, u8 opcode, u32 code,
 		     u64 offset, u64 length, struct tgw_touch *touch)
 {
-	u64 base = region->flags & TGW_REGION_VIRTUAL ? region->addr : 0, end;
+	u64 base = region->base, end;
 	bool atomic = tgw_opcode_is_atomic(opcode);
 	bool write = atomic ? tgw_atomic_arity(code) : opcode == TGW_OP_PUT;
 	u32 rights = (write ? TGW_REGION_WRITE : 0) |

@@ -21,6 +21,7 @@ struct tgw_region {
 	u64 key;
 	u64 addr;
 	u64 length;
+	u64 base; /* what peers call the first byte */
 	u32 flags; /* TGW_REGION_* */
 
 	bool revoked;

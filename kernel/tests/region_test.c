@@ -51,6 +51,7 @@ static void rights_and_bounds(struct kunit *test)
 
 	for (check = checks; check < checks + ARRAY_SIZE(checks); check++) {
 		region.flags = check->flags;
+		region.base = check->flags & TGW_REGION_VIRTUAL ? BASE : 0;
 		err = tgw_region_check(&region, check->opcode, check->code,
 				       check->offset, check->length, &touch);
 		KUNIT_EXPECT_EQ_MSG(test, err, check->status, "row %td",

@@ -327,6 +327,7 @@ int tgw_peer_address(struct tgw_endpoint *ep, uint32_t peer,
 #include <tagwire/active.h>
 #include <tagwire/completion.h>
 #include <tagwire/counter.h>
+#include <tagwire/dmabuf.h>
 #include <tagwire/message.h>
 #include <tagwire/state.h>
 

@@ -233,6 +233,8 @@ struct tgw_counts {
 #define TGW_REGION_VIRTUAL (1U << 2)
 /* The caller has chosen the key. */
 #define TGW_REGION_KEY (1U << 3)
+/* Peers call the first byte @base. Excludes TGW_REGION_VIRTUAL. */
+#define TGW_REGION_BASE (1U << 4)
 
 /**
  * struct tgw_region_call - argument of TGW_IOC_REGISTER and TGW_IOC_DEREGISTER
@@ -241,11 +243,13 @@ struct tgw_counts {
  * @key: in with TGW_REGION_KEY, else out
  * @addr: the memory, which need not be mapped yet
  * @length: its size
+ * @base: with TGW_REGION_BASE; else zero
  *
- * REGISTER fails with EEXIST if the key is taken, EFAULT if the range is not in
- * user space, and ENOSPC if the endpoint has all the regions it may. DEREGISTER
- * takes only @key, and fails with ENOKEY. It fails the transfers that are under
- * way, and waits until they have let go of the memory.
+ * REGISTER fails with EEXIST if the key is taken, EFAULT if the range is neither
+ * in user space nor in one attached dma-buf, EACCES if peers are to write a
+ * read-only one, and ENOSPC if the endpoint has all the regions it may.
+ * DEREGISTER takes only @key, and fails with ENOKEY. It fails the transfers that
+ * are under way, and waits until they have let go of the memory.
  */
 struct tgw_region_call {
 	__u32 size;
@@ -253,6 +257,44 @@ struct tgw_region_call {
 	__aligned_u64 key;
 	__aligned_u64 addr;
 	__aligned_u64 length;
+	__aligned_u64 base;
+};
+
+/* Set in the addresses that stand for dma-bufs, and in none of a process. */
+#define TGW_ADDR_DMABUF ((__u64)1 << 63)
+
+/* Nothing will write to it, so a read-only descriptor will do. */
+#define TGW_DMABUF_READ_ONLY (1U << 0)
+/* Accept memory that only a rail's device can reach, and not the CPU. */
+#define TGW_DMABUF_ALLOW_NO_CPU (1U << 1)
+
+/**
+ * struct tgw_dmabuf_call - argument of TGW_IOC_DMABUF_ATTACH and _DETACH
+ * @size: sizeof(struct tgw_dmabuf_call)
+ * @flags: TGW_DMABUF_*
+ * @fd: a dma-buf, which the module keeps for as long as it needs it
+ * @reserved: zero
+ * @offset: of the first byte in it
+ * @length: how many bytes
+ * @addr: out of ATTACH: stands for the first byte, and is aligned like @offset
+ *	within a page. DETACH takes only this.
+ *
+ * The addresses from @addr on are good for buffers in the submission ring and
+ * for regions, on this endpoint only. They are not for slots.
+ *
+ * ATTACH fails with EBADF if @fd is not a dma-buf, ERANGE if the range is empty
+ * or outside it, EACCES if @fd lacks the right, EOPNOTSUPP if the module cannot
+ * reach the memory, and ENOSPC if the endpoint has all the dma-bufs it may.
+ * DETACH fails with EFAULT. What was submitted or registered before it goes on.
+ */
+struct tgw_dmabuf_call {
+	__u32 size;
+	__u32 flags;
+	__s32 fd;
+	__u32 reserved;
+	__aligned_u64 offset;
+	__aligned_u64 length;
+	__aligned_u64 addr;
 };
 
 /* What a counter can count. Sends and active messages that finish: */
@@ -342,6 +384,8 @@ struct tgw_handlers {
  * nothing has happened: submit it as usual.
  */
 #define TGW_IOC_DIRECT _IO(TGW_IOC_TYPE, 0x0e)
+#define TGW_IOC_DMABUF_ATTACH _IO(TGW_IOC_TYPE, 0x0f)
+#define TGW_IOC_DMABUF_DETACH _IO(TGW_IOC_TYPE, 0x10)
 
 /* Offsets for mmap(). They name an object, which must be mapped whole. */
 #define TGW_MAP_RINGS 0

@@ -15,7 +15,10 @@
  * TGW_REGION_KEY, *@key is the key to use; otherwise it gets a random one. Any
  * peer of this endpoint that has the key can use the region.
  *
- * tgw_deregister() ends it. Transfers under way get -EKEYREVOKED.
+ * With tgw_register_at(), peers call the first byte @base, whatever its address
+ * is here. That excludes TGW_REGION_VIRTUAL.
+ *
+ * tgw_deregister() ends a region. Transfers under way get -EKEYREVOKED.
  *
  * Flags: TGW_REGION_*
  *
@@ -25,12 +28,15 @@
  * Return: 0, or a negative errno.
  * -EINVAL: A bad flag, or a NULL @key.
  * -EEXIST: The key is taken.
- * -EFAULT: The range is not in user space.
+ * -EFAULT: The range is neither in user space nor in one attached dma-buf.
+ * -EACCES: Peers are to write a read-only dma-buf.
  * -ENOSPC, -ENOMEM: There is no room for another region.
  * -ENOKEY: From tgw_deregister(): no region has this key.
  */
 int tgw_register(struct tgw_endpoint *ep, void *memory, size_t length,
 		 unsigned int flags, uint64_t *key);
+int tgw_register_at(struct tgw_endpoint *ep, void *memory, size_t length,
+		    uint64_t base, unsigned int flags, uint64_t *key);
 int tgw_deregister(struct tgw_endpoint *ep, uint64_t key);
 
 /**

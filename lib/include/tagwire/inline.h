@@ -45,6 +45,17 @@ TGW_INLINE struct tgw_place tgw_at(uint32_t peer, uint64_t key, uint64_t offset)
 	return place;
 }
 
+TGW_INLINE int tgw_is_dmabuf(const void *memory)
+{
+	return ((uintptr_t)memory & TGW_ADDR_DMABUF) != 0;
+}
+
+/* One test rules out NULL and dma-bufs, both of which are left to the kernel. */
+TGW_PRIVATE int tgw_may_touch(const void *buffer)
+{
+	return (int64_t)(uintptr_t)buffer > 0;
+}
+
 TGW_PRIVATE void tgw_list_append(struct tgw_list *list, struct tgw_list *link)
 {
 	link->next = list;
@@ -168,7 +179,7 @@ TGW_PRIVATE int tgw_lane_write(struct tgw_endpoint *ep, uint32_t peer,
 	uint64_t tail, next;
 
 	if (tgw_unlikely(peer >= ep->outlet_count || length > ep->lane_max ||
-			 (length && !buffer)))
+			 (length && !tgw_may_touch(buffer))))
 		return 0;
 	outlet = &ep->outlets[peer];
 	tail = outlet->tail;
@@ -303,8 +314,8 @@ TGW_INLINE int tgw_post_recv(struct tgw_endpoint *ep, uint32_t peer,
 			     struct tgw_request *request, void *context)
 {
 	if (tgw_unlikely(flags & ~(TGW_MORE | TGW_UNTAGGED) || !request ||
-			 (capacity && !buffer) || !ep->free_slots ||
-			 ep->ring_receives | ep->attention ||
+			 (capacity && !tgw_may_touch(buffer)) ||
+			 !ep->free_slots || ep->ring_receives | ep->attention ||
 			 (peer != TGW_PEER_ANY && (peer >= ep->outlet_count ||
 						   !ep->outlets[peer].watched))))
 		return tgw_slow_recv(ep, peer, tag, mask, buffer, capacity,
