@@ -10,12 +10,6 @@
 
 static struct dentry *directory;
 
-static const char *const state_names[] = {
-	[TGW_LINK_DOWN] = "down",	  [TGW_LINK_CONNECTING] = "connecting",
-	[TGW_LINK_GREETING] = "greeting", [TGW_LINK_UP] = "up",
-	[TGW_LINK_BROKEN] = "broken",
-};
-
 #define COUNTER(name)                                           \
 	{                                                       \
 #name, offsetof(struct tgw_link_counters, name) \
@@ -43,32 +37,68 @@ static void show_counters(struct seq_file *file, const void *values)
 						    counters[i].offset)));
 }
 
-/* Without the link's mutex, so that a link that is stuck can be looked at. */
-static void show_link(struct tgw_link *link, void *file)
+static void show_locator(struct seq_file *file,
+			 const struct tgw_locator *locator)
 {
-	const struct in6_addr *ip = &link->locator.ip;
-
-	if (ipv6_addr_v4mapped(ip))
-		seq_printf(file, "address=%pI4", &ip->s6_addr32[3]);
+	if (ipv6_addr_v4mapped(&locator->ip))
+		seq_printf(file, "address=%pI4", &locator->ip.s6_addr32[3]);
 	else
-		seq_printf(file, "address=%pI6c", ip);
-	seq_printf(file, " port=%u incarnation=%#llx epoch=%#llx",
-		   ntohs(link->locator.port), link->incarnation, link->epoch);
-	seq_printf(file, " state=%s watchers=%d unacked=%u",
-		   tgw_link_error(link) ? "lost" :
-					  state_names[READ_ONCE(link->state)],
-		   atomic_read(&link->watchers),
-		   READ_ONCE(link->sent) - READ_ONCE(link->acked));
+		seq_printf(file, "address=%pI6c", &locator->ip);
+	seq_printf(file, " port=%u", ntohs(locator->port));
+}
+
+static int show_link(const struct tgw_link_report *link, void *file)
+{
+	const struct tgw_link_gauges *gauges = &link->gauges;
+
+	show_locator(file, &link->locator);
+	seq_printf(file, " incarnation=%#llx epoch=%#llx state=%s",
+		   link->incarnation, link->epoch,
+		   link->error ? "lost" : link->state);
+	seq_printf(file, " transport=%s rtt_us=%u resends=%llu",
+		   gauges->ifindex ? tgw_transports[gauges->transport]->name :
+				     "none",
+		   gauges->rtt_us, gauges->resends);
+	seq_printf(file, " watchers=%u unacked=%u", link->watchers,
+		   link->unacked);
 	show_counters(file, &link->counters);
 	seq_putc(file, '\n');
+	return 0;
 }
 
 static int links_show(struct seq_file *file, void *unused)
 {
-	tgw_links_visit(show_link, file);
-	return 0;
+	unsigned long cursor = 0;
+
+	return tgw_links_report(NULL, &cursor, show_link, file);
 }
 DEFINE_SHOW_ATTRIBUTE(links);
+
+static int show_rail(const struct tgw_rail *rail, void *file)
+{
+	const struct tgw_outlet *outlet;
+
+	tgw_for_each_outlet(outlet, rail) {
+		const struct tgw_transport *ops = tgw_transports[outlet->id];
+
+		if (!outlet->open)
+			continue;
+		show_locator(file, &rail->config.locator);
+		seq_printf(file, " transport=%s connections=%d", ops->name,
+			   atomic_read(&outlet->users));
+		if (ops->show)
+			ops->show(&outlet->listener, file);
+		seq_putc(file, '\n');
+	}
+	return 0;
+}
+
+static int rails_show(struct seq_file *file, void *unused)
+{
+	return tgw_rails_visit(tgw_own_host(current->nsproxy->net_ns),
+			       show_rail, file);
+}
+DEFINE_SHOW_ATTRIBUTE(rails);
 
 static void show_total(struct seq_file *file, const char *name,
 		       const atomic64_t *total)
@@ -114,6 +144,7 @@ void tgw_debugfs_init(void)
 
 	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("links", 0400, directory, NULL, &links_fops);
+	debugfs_create_file("rails", 0400, directory, NULL, &rails_fops);
 	debugfs_create_file("totals", 0400, directory, NULL, &totals_fops);
 	debugfs_create_file_unsafe("sever", 0200, directory, NULL, &sever_fops);
 	debugfs_create_u16("wire_version", 0600, directory,

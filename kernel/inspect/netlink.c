@@ -22,6 +22,20 @@ static const struct genl_ops ops[] = {
 		.cmd = TGW_CMD_RAIL_GET,
 		.dumpit = tgw_netlink_rail_get,
 	},
+	{
+		.cmd = TGW_CMD_LINK_GET,
+		.dumpit = tgw_netlink_link_get,
+	},
+	{
+		.cmd = TGW_CMD_PING,
+		.policy = tgw_ping_policy,
+		.maxattr = ARRAY_SIZE(tgw_ping_policy) - 1,
+		.doit = tgw_netlink_ping,
+	},
+};
+
+static const struct genl_multicast_group groups[] = {
+	{ .name = TGW_GENL_GROUP_LINKS },
 };
 
 struct genl_family tgw_genl_family __ro_after_init = {
@@ -33,14 +47,21 @@ struct genl_family tgw_genl_family __ro_after_init = {
 	.parallel_ops = true,
 	.ops = ops,
 	.n_ops = ARRAY_SIZE(ops),
+	.mcgrps = groups,
+	.n_mcgrps = ARRAY_SIZE(groups),
 };
 
 int tgw_netlink_init(void)
 {
-	return genl_register_family(&tgw_genl_family);
+	int err = genl_register_family(&tgw_genl_family);
+
+	if (!err)
+		tgw_netlink_start_events();
+	return err;
 }
 
 void tgw_netlink_exit(void)
 {
+	tgw_netlink_stop_events();
 	genl_unregister_family(&tgw_genl_family);
 }

@@ -9,11 +9,20 @@
 extern struct genl_family tgw_genl_family;
 
 /* netlink_rail.c */
-extern const struct nla_policy
-	tgw_rail_add_policy[TGW_A_RAIL_SERVICE_LEVEL + 1];
+extern const struct nla_policy tgw_rail_add_policy[TGW_A_RAIL_SERVICE_LEVEL + 1];
 extern const struct nla_policy tgw_rail_del_policy[TGW_A_RAIL_IFINDEX + 1];
 int tgw_netlink_rail_add(struct sk_buff *skb, struct genl_info *info);
 int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info);
 int tgw_netlink_rail_get(struct sk_buff *skb, struct netlink_callback *cb);
+/* Checks and reads a port. An attribute that is absent leaves *@port alone. */
+int tgw_netlink_get_port(const struct nlattr *attr, __be16 *port,
+			 struct netlink_ext_ack *extack);
+
+/* netlink_link.c. Events go to the family's first multicast group. */
+extern const struct nla_policy tgw_ping_policy[TGW_A_PING_SIZE + 1];
+int tgw_netlink_link_get(struct sk_buff *skb, struct netlink_callback *cb);
+int tgw_netlink_ping(struct sk_buff *skb, struct genl_info *info);
+void tgw_netlink_start_events(void);
+void tgw_netlink_stop_events(void);
 
 #endif /* TGW_INSPECT_NETLINK_H */

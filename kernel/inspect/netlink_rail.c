@@ -11,6 +11,10 @@ const struct nla_policy tgw_rail_add_policy[] = {
 	[TGW_A_RAIL_PORT] = { .type = NLA_U16 },
 	[TGW_A_RAIL_ALLOW] =
 		NLA_POLICY_EXACT_LEN(sizeof(struct tgw_rail_prefix)),
+	[TGW_A_RAIL_TRANSPORTS] =
+		NLA_POLICY_RANGE(NLA_U32, 1, BIT(TGW_TRANSPORTS) - 1),
+	[TGW_A_RAIL_DSCP] = NLA_POLICY_MAX(NLA_U8, 63),
+	[TGW_A_RAIL_SERVICE_LEVEL] = NLA_POLICY_MAX(NLA_U8, 15),
 };
 
 const struct nla_policy tgw_rail_del_policy[] = {
@@ -42,22 +46,45 @@ static int parse_prefixes(struct genl_info *info,
 	return 0;
 }
 
-static int parse_locator(struct genl_info *info, struct tgw_locator *locator)
+/* iWARP uses the port below, so 1 will not do. */
+int tgw_netlink_get_port(const struct nlattr *attr, __be16 *port,
+			 struct netlink_ext_ack *extack)
 {
-	const struct nlattr *address = info->attrs[TGW_A_RAIL_ADDRESS];
-	const struct nlattr *port = info->attrs[TGW_A_RAIL_PORT];
-
-	if (address)
-		locator->ip = nla_get_in6_addr(address);
-	if (!port)
+	if (!attr)
 		return 0;
-	if (!nla_get_u16(port) || nla_get_u16(port) >= PROT_SOCK) {
-		NL_SET_ERR_MSG_ATTR(info->extack, port,
-				    "the port must be privileged: 1 to 1023");
+	if (nla_get_u16(attr) < 2 || nla_get_u16(attr) >= PROT_SOCK) {
+		NL_SET_ERR_MSG_ATTR(extack, attr,
+				    "the port must be privileged: 2 to 1023");
 		return -EINVAL;
 	}
-	locator->port = htons(nla_get_u16(port));
+	*port = htons(nla_get_u16(attr));
 	return 0;
+}
+
+static bool lacks_interface(struct genl_info *info)
+{
+	if (!GENL_REQ_ATTR_CHECK(info, TGW_A_RAIL_IFINDEX))
+		return false;
+	NL_SET_ERR_MSG(info->extack, "the interface is missing");
+	return true;
+}
+
+/* Those that the policy has checked. */
+static void parse_settings(struct nlattr **attrs,
+			   struct tgw_rail_config *config)
+{
+	config->ifindex = nla_get_u32(attrs[TGW_A_RAIL_IFINDEX]);
+	if (attrs[TGW_A_RAIL_ADDRESS])
+		config->locator.ip =
+			nla_get_in6_addr(attrs[TGW_A_RAIL_ADDRESS]);
+	if (attrs[TGW_A_RAIL_TRANSPORTS])
+		config->transports = nla_get_u32(attrs[TGW_A_RAIL_TRANSPORTS]);
+	if (attrs[TGW_A_RAIL_DSCP])
+		config->dscp = nla_get_u8(attrs[TGW_A_RAIL_DSCP]);
+	config->has_service_level = attrs[TGW_A_RAIL_SERVICE_LEVEL];
+	if (config->has_service_level)
+		config->service_level =
+			nla_get_u8(attrs[TGW_A_RAIL_SERVICE_LEVEL]);
 }
 
 int tgw_netlink_rail_add(struct sk_buff *skb, struct genl_info *info)
@@ -65,16 +92,17 @@ int tgw_netlink_rail_add(struct sk_buff *skb, struct genl_info *info)
 	struct tgw_rail_config config = {};
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, TGW_A_RAIL_IFINDEX))
+	if (lacks_interface(info))
 		return -EINVAL;
-	config.ifindex = nla_get_u32(info->attrs[TGW_A_RAIL_IFINDEX]);
-	err = parse_locator(info, &config.locator);
+	parse_settings(info->attrs, &config);
+	err = tgw_netlink_get_port(info->attrs[TGW_A_RAIL_PORT],
+				   &config.locator.port, info->extack);
 	if (err)
 		return err;
 	err = parse_prefixes(info, &config);
 	if (err)
 		return err;
-	return tgw_rail_add(tgw_host_of(genl_info_net(info)), &config,
+	return tgw_rail_add(tgw_own_host(genl_info_net(info)), &config,
 			    info->extack);
 }
 
@@ -83,9 +111,9 @@ int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info)
 	const struct nlattr *ifindex = info->attrs[TGW_A_RAIL_IFINDEX];
 	int err;
 
-	if (GENL_REQ_ATTR_CHECK(info, TGW_A_RAIL_IFINDEX))
+	if (lacks_interface(info))
 		return -EINVAL;
-	err = tgw_rail_delete(tgw_host_of(genl_info_net(info)),
+	err = tgw_rail_delete(tgw_own_host(genl_info_net(info)),
 			      nla_get_u32(ifindex));
 	if (err)
 		NL_SET_ERR_MSG_ATTR(info->extack, ifindex,
@@ -96,13 +124,20 @@ int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info)
 static int put_rail(struct sk_buff *skb, const struct tgw_rail *rail)
 {
 	const struct tgw_rail_config *config = &rail->config;
+	const char *device = tgw_rail_device(rail);
 	unsigned int i;
 
 	if (nla_put_u32(skb, TGW_A_RAIL_IFINDEX, config->ifindex) ||
 	    nla_put_in6_addr(skb, TGW_A_RAIL_ADDRESS, &config->locator.ip) ||
 	    nla_put_u16(skb, TGW_A_RAIL_PORT, ntohs(config->locator.port)) ||
-	    nla_put_u32(skb, TGW_A_RAIL_ACTIVE, BIT(TGW_TRANSPORT_RC)) ||
-	    nla_put_string(skb, TGW_A_RAIL_DEVICE, rail->listener.device))
+	    nla_put_u32(skb, TGW_A_RAIL_ACTIVE, tgw_rail_active(rail)) ||
+	    nla_put_u8(skb, TGW_A_RAIL_DSCP, config->dscp))
+		return -EMSGSIZE;
+	if ((device && nla_put_string(skb, TGW_A_RAIL_DEVICE, device)) ||
+	    (config->transports &&
+	     nla_put_u32(skb, TGW_A_RAIL_TRANSPORTS, config->transports)) ||
+	    (config->has_service_level &&
+	     nla_put_u8(skb, TGW_A_RAIL_SERVICE_LEVEL, config->service_level)))
 		return -EMSGSIZE;
 
 	for (i = 0; i < config->allowed_count; i++) {
@@ -148,7 +183,7 @@ static int dump_rail(const struct tgw_rail *rail, void *arg)
 int tgw_netlink_rail_get(struct sk_buff *skb, struct netlink_callback *cb)
 {
 	struct rail_dump dump = { .skb = skb, .cb = cb };
-	int err = tgw_rails_visit(tgw_host_of(sock_net(skb->sk)), dump_rail,
+	int err = tgw_rails_visit(tgw_own_host(sock_net(skb->sk)), dump_rail,
 				  &dump);
 
 	return skb->len ?: err;

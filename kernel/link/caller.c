@@ -5,8 +5,6 @@
  * A caller that is refused stays until it hangs up or its time is over, as
  * closing at once could lose the answer.
  */
-#include <linux/slab.h>
-
 #include "link/internal.h"
 
 #define MAX_CALLERS 1024
@@ -15,46 +13,41 @@
 /* Only @work uses @conn, and only @work frees the caller. */
 struct tgw_caller {
 	struct list_head node;
-	struct tgw_rail *rail;
+	struct tgw_outlet *outlet;
 	struct tgw_conn *conn;
 	struct in6_addr ip;
 	struct tgw_waker waker;
 	struct work_struct work;
 	struct delayed_work timeout;
-	bool refused;
+	bool answered;
 	bool dismissed;
 };
 
-/* The link follows its connection, so that removing that rail ends it. */
-static bool link_move(struct tgw_link *link, struct tgw_rail *rail,
-		      const struct tgw_locator *locator)
+static struct tgw_host *caller_host(const struct tgw_caller *caller)
 {
-	bool open;
+	return caller->outlet->rail->host;
+}
 
-	mutex_lock(&tgw_links_lock);
-	open = rail->open;
-	if (open) {
-		tgw_rail_hold(rail);
-		tgw_rail_put(link->rail);
-		link->rail = rail;
-		link->locator = *locator;
-	}
-	mutex_unlock(&tgw_links_lock);
-	return open;
+static struct tgw_locator caller_locator(const struct tgw_caller *caller,
+					 const struct tgw_hello *offer)
+{
+	return (struct tgw_locator){ caller->ip, offer->port,
+				     BIT(caller->outlet->id) };
 }
 
 /* Replaces the link's connection. Returns false if the caller still has it. */
 static bool caller_hand_over(struct tgw_caller *caller, struct tgw_link *link,
-			     const struct tgw_hello *offer,
+			     const struct tgw_arrival *offer,
 			     struct tgw_batch *batch)
 {
-	struct tgw_locator locator = { caller->ip, offer->port };
+	struct tgw_path path = { caller->outlet,
+				 caller_locator(caller, offer->bytes) };
 	int err;
 
-	if (!link_move(link, caller->rail, &locator))
-		return false;
 	tgw_link_detach(link, batch);
-	if (tgw_link_attach(link, caller->conn)) {
+	tgw_link_announce(link);
+	tgw_path_take(link, &path);
+	if (tgw_link_attach(link, caller->conn, &path)) {
 		tgw_link_kick(link);
 		return false;
 	}
@@ -65,56 +58,64 @@ static bool caller_hand_over(struct tgw_caller *caller, struct tgw_link *link,
 	return true;
 }
 
+/* Sets *@flags for a refusal. */
 static enum tgw_verdict caller_judge(struct tgw_caller *caller,
-				     const struct tgw_hello *offer,
-				     struct tgw_batch *batch)
+				     const struct tgw_arrival *packet,
+				     u32 *flags, struct tgw_batch *batch)
 {
-	struct tgw_locator locator = { caller->ip, offer->port };
+	const struct tgw_hello *offer = packet->bytes;
+	struct tgw_locator locator = caller_locator(caller, offer);
 	u64 incarnation = le64_to_cpu(offer->incarnation);
-	struct tgw_host *host = caller->rail->host;
+	struct tgw_host *host = caller_host(caller);
 	enum tgw_verdict verdict;
 	struct tgw_link *link;
 
 	if (le64_to_cpu(offer->peer_incarnation) != host->incarnation ||
 	    incarnation == host->incarnation)
 		return TGW_VERDICT_RESET;
-	link = tgw_link_find_caller(caller->rail, incarnation, &locator,
+	link = tgw_link_find_caller(caller->outlet, incarnation, &locator,
 				    !offer->peer_epoch);
 	if (!link)
 		return offer->peer_epoch ? TGW_VERDICT_RESET :
 					   TGW_VERDICT_AGAIN;
 
 	mutex_lock(&link->mutex);
-	verdict = tgw_link_judge(link, offer);
+	*flags = tgw_link_is_crowded(link) ? TGW_HELLO_CROWDED : 0;
+	verdict = tgw_link_judge(link, offer, caller->outlet->id);
 	if (verdict == TGW_VERDICT_ACCEPT &&
-	    !caller_hand_over(caller, link, offer, batch))
+	    !caller_hand_over(caller, link, packet, batch))
 		verdict = TGW_VERDICT_AGAIN;
 	mutex_unlock(&link->mutex);
 	tgw_link_unref(link);
 	return verdict;
 }
 
-static int caller_refuse(struct tgw_caller *caller, enum tgw_verdict verdict)
+static int caller_answer(struct tgw_caller *caller,
+			 const struct tgw_arrival *packet)
 {
-	caller->refused = true;
-	return tgw_hello_refuse(caller->conn, caller->rail->host, verdict);
-}
-
-static int caller_answer(struct tgw_caller *caller, struct tgw_arrival *packet)
-{
-	TGW_DEFINE_BATCH(batch);
 	const struct tgw_hello *offer = tgw_hello_check(packet);
+	struct tgw_host *host = caller_host(caller);
+	struct tgw_conn *conn = caller->conn;
 	enum tgw_verdict verdict;
+	TGW_DEFINE_BATCH(batch);
+	u32 flags = 0;
 
+	caller->answered = true;
 	if (offer == ERR_PTR(-EPROTONOSUPPORT))
-		return caller_refuse(caller, TGW_VERDICT_VERSION);
-	if (IS_ERR(offer) || le16_to_cpu(offer->verdict) != TGW_VERDICT_OFFER)
+		return tgw_hello_refuse(conn, host, TGW_VERDICT_VERSION, 0);
+	if (IS_ERR(offer))
+		return -EPROTO;
+	if (le16_to_cpu(offer->verdict) == TGW_VERDICT_ECHO)
+		return tgw_hello_echo(conn, host,
+				      min(packet->length, conn->packet_size));
+	if (le16_to_cpu(offer->verdict) != TGW_VERDICT_OFFER)
 		return -EPROTO;
 
-	verdict = caller_judge(caller, offer, &batch);
+	verdict = caller_judge(caller, packet, &flags, &batch);
 	tgw_batch_run(&batch);
-	return verdict == TGW_VERDICT_ACCEPT ? 0 :
-					       caller_refuse(caller, verdict);
+	return verdict == TGW_VERDICT_ACCEPT ?
+		       0 :
+		       tgw_hello_refuse(conn, host, verdict, flags);
 }
 
 /* Returns whether there is more to wait for. */
@@ -129,21 +130,21 @@ static bool caller_listen(struct tgw_caller *caller)
 		if (event < 0)
 			return false;
 		if (event == TGW_CONN_PACKET &&
-		    (caller->refused || caller_answer(caller, &packet) ||
+		    (caller->answered || caller_answer(caller, &packet) ||
 		     !caller->conn))
 			return false;
 	} while (event != TGW_CONN_IDLE || conn->ops->arm(conn));
-	return true;
+	return !caller->answered || !tgw_conn_flush(conn);
 }
 
 static void caller_free(struct tgw_caller *caller)
 {
-	struct tgw_rail *rail = caller->rail;
+	struct tgw_outlet *outlet = caller->outlet;
 
 	/* First stop all three that queue the work. */
 	mutex_lock(&tgw_links_lock);
 	list_del(&caller->node);
-	rail->caller_count--;
+	outlet->caller_count--;
 	mutex_unlock(&tgw_links_lock);
 	if (caller->conn)
 		tgw_conn_close(caller->conn);
@@ -151,7 +152,7 @@ static void caller_free(struct tgw_caller *caller)
 
 	cancel_work(&caller->work);
 	kfree(caller);
-	tgw_rail_put(rail);
+	tgw_outlet_put(outlet);
 }
 
 static void caller_work(struct work_struct *work)
@@ -180,27 +181,27 @@ static void caller_time_out(struct work_struct *work)
 	caller_dismiss(container_of(work, struct tgw_caller, timeout.work));
 }
 
-int tgw_caller_add(struct tgw_rail *rail, struct tgw_conn *conn,
+int tgw_caller_add(struct tgw_outlet *outlet, struct tgw_conn *conn,
 		   const struct in6_addr *ip)
 {
 	struct tgw_caller *caller;
 
 	lockdep_assert_held(&tgw_links_lock);
-	if (!rail->open || rail->caller_count == MAX_CALLERS)
+	if (!outlet->open || outlet->caller_count == MAX_CALLERS)
 		return -EBUSY;
 	caller = kzalloc(sizeof(*caller), GFP_KERNEL);
 	if (!caller)
 		return -ENOMEM;
 
-	tgw_rail_hold(rail);
-	caller->rail = rail;
+	tgw_outlet_hold(outlet);
+	caller->outlet = outlet;
 	caller->conn = conn;
 	caller->ip = *ip;
 	caller->waker.wake = caller_wake;
 	INIT_WORK(&caller->work, caller_work);
 	INIT_DELAYED_WORK(&caller->timeout, caller_time_out);
-	list_add(&caller->node, &rail->callers);
-	rail->caller_count++;
+	list_add(&caller->node, &outlet->callers);
+	outlet->caller_count++;
 
 	queue_delayed_work(tgw_link_workqueue, &caller->timeout,
 			   CALLER_TIMEOUT);
@@ -208,11 +209,11 @@ int tgw_caller_add(struct tgw_rail *rail, struct tgw_conn *conn,
 	return 0;
 }
 
-void tgw_callers_dismiss(struct tgw_rail *rail)
+void tgw_callers_dismiss(struct tgw_outlet *outlet)
 {
 	struct tgw_caller *caller;
 
 	lockdep_assert_held(&tgw_links_lock);
-	list_for_each_entry(caller, &rail->callers, node)
+	list_for_each_entry(caller, &outlet->callers, node)
 		caller_dismiss(caller);
 }

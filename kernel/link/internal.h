@@ -11,13 +11,18 @@
 #include <linux/hashtable.h>
 #include <linux/kref.h>
 #include <linux/mutex.h>
+#include <linux/slab.h>
 #include <linux/workqueue.h>
+#include <net/ipv6.h>
 
 #include "link/packet.h"
 #include "link/rail.h"
+#include "link/report.h"
 
 /* For a connection to come up, and again for the answer to our offer. */
 #define TGW_WIRE_UP_STEP (3 * HZ)
+/* Connections that came up and achieved nothing, before their path is doubted. */
+#define TGW_FRUITLESS_TO_STRIKE 2
 #define TGW_NAME_HASH_BITS 7
 
 enum tgw_link_state {
@@ -29,19 +34,55 @@ enum tgw_link_state {
 	TGW_LINK_UP,
 	/* The connection is of no more use, and the link's work will close it. */
 	TGW_LINK_BROKEN,
+	/* No connection, and none until the link is used again. */
+	TGW_LINK_RESTING,
 };
 
-/* Pinned pages, and the array that @window points to. */
-struct tgw_pinned {
-	struct tgw_window window;
-	struct page *pages[TGW_WINDOW_PAGES];
+/* A way to the other host. Its user holds @outlet. */
+struct tgw_path {
+	struct tgw_outlet *outlet;
+	struct tgw_locator to;
+};
+
+/**
+ * struct tgw_paths - what a link knows of the ways to the other host
+ * @count: of @rails; changing either takes tgw_links_lock as well as the mutex
+ * @rails: the other host's
+ * @crowded: it has said that it wants no more rc links
+ * @slot: our rail in the latest attempt to connect
+ * @transport: of that attempt
+ * @strikes: failures, by our rail's slot, the other's index and the transport
+ */
+struct tgw_paths {
+	u8 count;
+	struct tgw_locator rails[TGW_MAX_RAILS];
+	bool crowded;
+	u8 slot;
+	u8 transport;
+	u8 strikes[TGW_MAX_RAILS][TGW_MAX_RAILS][TGW_TRANSPORTS];
+};
+
+/**
+ * struct tgw_scout - tries a better transport beside the one in use
+ * @conn: its connection, or NULL
+ * @path: of that
+ * @deadline: for that to come up, in jiffies
+ * @backoff: the ticks between attempts are two to the power of this
+ * @ticks: since the last one
+ */
+struct tgw_scout {
+	struct tgw_conn *conn;
+	struct tgw_path path;
+	unsigned long deadline;
+	u8 backoff;
+	u16 ticks;
 };
 
 struct tgw_sink_window {
 	struct tgw_pull *pull;
 	u64 offset;
 	struct tgw_target target;
-	struct tgw_pinned pinned;
+	struct tgw_window window;
 };
 
 /* A ring. Each count chases the one before it, and indexes modulo the size. */
@@ -75,7 +116,7 @@ struct tgw_demands {
 
 struct tgw_source_window {
 	struct tgw_bulk *source;
-	struct tgw_pinned pinned;
+	struct tgw_window window;
 };
 
 struct tgw_source_windows {
@@ -87,49 +128,39 @@ struct tgw_source_windows {
 /**
  * struct tgw_channel - all that starts afresh with each connection
  * @conn: the connection
+ * @outlet: its outlet, held
  * @deadline: for the present step of the wire-up, in jiffies
+ * @rails_version: the host's, when the other side was last told of its rails
+ * @asked_at: when the offer or PING went that awaits its answer, or zero
  * @packet_size: the longest packet that both sides take
  * @credits: packets that we may send
  * @ping: the next packet asks for an answer
  * @pinged: the other side did
- * @peer_watching: its last packet said that it watches the link
  * @cut: bytes of the first unsent frame that are out
  * @sinks: our windows that the other side is to fill
  * @demands: its windows that we are to fill
  * @sources: our windows that are being written to those
  * @join_length: the length of the frame that is arriving in parts, or zero
  * @joined: how much of it is in @join
- * @join: that frame
+ * @join: that frame, from kvmalloc()
  */
 struct tgw_channel {
 	struct tgw_conn *conn;
+	struct tgw_outlet *outlet;
 	unsigned long deadline;
+	u32 rails_version;
+	ktime_t asked_at;
 	u32 packet_size;
 	u32 credits;
 	bool ping;
 	bool pinged;
-	bool peer_watching;
 	u32 cut;
 	struct tgw_sink_windows sinks;
 	struct tgw_demands demands;
 	struct tgw_source_windows sources;
 	u32 join_length;
 	u32 joined;
-	u8 join[TGW_FRAME_MAX] __aligned(8);
-};
-
-struct tgw_link_counters {
-	u64 reconnects;
-	u64 packets_sent;
-	u64 packets_received;
-	u64 empty_packets_sent;
-	u64 frames_sent;
-	u64 frames_received;
-	u64 frames_replayed;
-	u64 windows_pulled;
-	u64 bytes_pulled;
-	u64 bytes_written;
-	u64 source_faults;
+	void *join;
 };
 
 /*
@@ -150,11 +181,14 @@ struct tgw_link {
 	struct work_struct work;
 	struct delayed_work pause;
 	struct delayed_work tick;
+	struct delayed_work idle;
 
-	/* Under tgw_links_lock. Changing @rail or @locator also takes @mutex. */
+	/* Under tgw_links_lock. Changing @locator also takes @mutex. */
 	struct hlist_node table_node;
-	struct tgw_rail *rail;
+	/* Where the other host was last reached, or is being tried. */
 	struct tgw_locator locator;
+	/* As they were when the mutex could last be had for a report. */
+	struct tgw_link_gauges gauges;
 	bool met;
 	/* An earlier link to this incarnation has yet to report its loss. */
 	bool held_back;
@@ -175,8 +209,17 @@ struct tgw_link {
 	/* Guards the rest, and every call on the connection. */
 	struct mutex mutex;
 	enum tgw_link_state state;
-	/* NULL exactly while the state is DOWN. */
+	/* NULL exactly while the state is DOWN or RESTING. */
 	struct tgw_channel *channel;
+	struct tgw_paths paths;
+	struct tgw_scout scout;
+	/* It has not been up since it rested, so no pair depends on its epoch. */
+	bool rested;
+	/* The other side's last packet said that it watches the link. */
+	bool peer_watching;
+	u32 rtt_us;
+	/* What the watchers of events know. */
+	enum tgw_link_status announced;
 	u64 peer_epoch;
 	u32 serial;
 	u32 peer_serial;
@@ -235,12 +278,36 @@ static inline void tgw_link_kick(struct tgw_link *link)
 	queue_work(tgw_link_workqueue, &link->work);
 }
 
-static inline struct tgw_window *tgw_pinned_prepare(struct tgw_pinned *pinned,
-						    unsigned int capacity)
+/* The answer to our offer or our PING has come. */
+static inline void tgw_link_answered(struct tgw_link *link)
 {
-	pinned->window.pages = pinned->pages;
-	pinned->window.capacity = capacity;
-	return &pinned->window;
+	if (link->channel->asked_at)
+		link->rtt_us =
+			ktime_us_delta(ktime_get(), link->channel->asked_at);
+	link->channel->asked_at = 0;
+}
+
+/* Gives @window room for the pages of @length bytes, up to @capacity. */
+static inline int tgw_window_prepare(struct tgw_window *window, u64 length,
+				     unsigned int capacity)
+{
+	window->count = 0;
+	window->capacity = min_t(u64, capacity, (length >> PAGE_SHIFT) + 2);
+	window->pages = kmalloc_array(window->capacity, sizeof(*window->pages),
+				      GFP_KERNEL);
+	return window->pages ? 0 : -ENOMEM;
+}
+
+static inline void tgw_window_finish(struct tgw_window *window)
+{
+	tgw_window_unpin(window);
+	kfree(window->pages);
+}
+
+static inline bool tgw_locator_equal(const struct tgw_locator *a,
+				     const struct tgw_locator *b)
+{
+	return a->port == b->port && ipv6_addr_equal(&a->ip, &b->ip);
 }
 
 /* Unless it says otherwise, a function below needs the link's mutex. */
@@ -249,7 +316,8 @@ static inline struct tgw_window *tgw_pinned_prepare(struct tgw_pinned *pinned,
 u64 tgw_random_id(void);
 
 /* table.c; these need no lock, and take tgw_links_lock. */
-struct tgw_link *tgw_link_find_caller(struct tgw_rail *rail, u64 incarnation,
+struct tgw_link *tgw_link_find_caller(struct tgw_outlet *outlet,
+				      u64 incarnation,
 				      const struct tgw_locator *locator,
 				      bool create);
 void tgw_link_unref(struct tgw_link *link);
@@ -257,28 +325,65 @@ void tgw_link_meet(struct tgw_link *link);
 void tgw_link_unlist(struct tgw_link *link);
 void tgw_links_visit(void (*visit)(struct tgw_link *link, void *arg),
 		     void *arg);
+/* Needs tgw_links_lock instead. */
+void tgw_links_follow_rails(struct tgw_host *host);
 
-/* state.c. Either the mutex or tgw_links_lock will do for the first two. */
+/* state.c. Either the mutex or tgw_links_lock will do for the first. */
 void tgw_link_lose(struct tgw_link *link, int err);
-void tgw_link_start_ticks(struct tgw_link *link);
 void tgw_link_init_work(struct tgw_link *link);
 void tgw_link_break(struct tgw_link *link, int err);
-int tgw_link_attach(struct tgw_link *link, struct tgw_conn *conn);
+int tgw_link_attach(struct tgw_link *link, struct tgw_conn *conn,
+		    const struct tgw_path *path);
 void tgw_link_detach(struct tgw_link *link, struct tgw_batch *batch);
+bool tgw_link_in_use(struct tgw_link *link);
+void tgw_link_rest(struct tgw_link *link, struct tgw_batch *batch);
 
-/* hello.c; the first two need no lock. */
-const struct tgw_hello *tgw_hello_check(struct tgw_arrival *packet);
+/* timers.c. Likewise for the first; the second needs no lock. */
+void tgw_link_start_ticks(struct tgw_link *link);
+u32 tgw_link_silence_ms(const struct tgw_link *link);
+void tgw_link_init_timers(struct tgw_link *link);
+void tgw_link_forget_later(struct tgw_link *link);
+
+/* path.c. The first needs tgw_links_lock instead. */
+bool tgw_host_has_rail_to(const struct tgw_host *host,
+			  const struct tgw_locator *rails, unsigned int count);
+bool tgw_link_is_crowded(const struct tgw_link *link);
+bool tgw_path_choose(struct tgw_link *link, struct tgw_path *path);
+bool tgw_path_choose_better(struct tgw_link *link, struct tgw_path *path);
+bool tgw_paths_have_ud(struct tgw_link *link);
+unsigned int tgw_paths_count(struct tgw_link *link);
+void tgw_path_take(struct tgw_link *link, const struct tgw_path *path);
+void tgw_path_strike(struct tgw_link *link, bool refused);
+void tgw_paths_forgive(struct tgw_link *link);
+void tgw_paths_tell(struct tgw_link *link, struct tgw_packet *packet);
+int tgw_paths_learn(struct tgw_link *link, const struct tgw_record *record);
+
+/* scout.c */
+void tgw_scout_tick(struct tgw_link *link);
+bool tgw_scout_take_over(struct tgw_link *link, struct tgw_batch *batch);
+void tgw_scout_recall(struct tgw_link *link);
+
+/* report.c */
+void tgw_link_describe(struct tgw_link *link, struct tgw_link_report *report);
+void tgw_link_announce(struct tgw_link *link);
+
+/* hello.c; the first three need no lock. */
+const struct tgw_hello *tgw_hello_check(const struct tgw_arrival *packet);
 int tgw_hello_refuse(struct tgw_conn *conn, const struct tgw_host *host,
-		     enum tgw_verdict verdict);
+		     enum tgw_verdict verdict, u32 flags);
+int tgw_hello_echo(struct tgw_conn *conn, const struct tgw_host *host,
+		   u32 length);
+int tgw_link_offer(struct tgw_link *link);
 int tgw_link_greet(struct tgw_link *link);
 enum tgw_verdict tgw_link_judge(struct tgw_link *link,
-				const struct tgw_hello *offer);
-int tgw_link_accept(struct tgw_link *link, const struct tgw_hello *offer);
+				const struct tgw_hello *offer,
+				enum tgw_transport_id transport);
+int tgw_link_accept(struct tgw_link *link, const struct tgw_arrival *offer);
 
 /* caller.c; these need tgw_links_lock instead. */
-int tgw_caller_add(struct tgw_rail *rail, struct tgw_conn *conn,
+int tgw_caller_add(struct tgw_outlet *outlet, struct tgw_conn *conn,
 		   const struct in6_addr *ip);
-void tgw_callers_dismiss(struct tgw_rail *rail);
+void tgw_callers_dismiss(struct tgw_outlet *outlet);
 
 /* send.c; scheduling needs no lock. */
 void tgw_link_schedule(struct tgw_link *link, struct tgw_batch *batch);

@@ -36,10 +36,14 @@ struct tgw_frame {
 	u8 bytes[] __aligned(8);
 };
 
-/* Where a host listens. A @port of zero is nowhere. IPv4 is v4-mapped. */
+/*
+ * Where a host listens. A @port of zero is nowhere. IPv4 is v4-mapped. @hint tells
+ * this layer what to try there first.
+ */
 struct tgw_locator {
 	struct in6_addr ip;
 	__be16 port;
+	u8 hint;
 };
 
 /* Names the source of a bulk move. The link carries it and never looks in. */
@@ -48,7 +52,10 @@ struct tgw_source_name {
 	u32 id;
 };
 
-/* The host of @net, valid as long as @net is. Incarnations are never zero. */
+/*
+ * The host that a new endpoint in @net belongs to, valid as long as @net is.
+ * Incarnations are never zero.
+ */
 struct tgw_host *tgw_host_of(struct net *net);
 u64 tgw_host_incarnation(const struct tgw_host *host);
 void tgw_host_locator(struct tgw_host *host, struct tgw_locator *locator);
@@ -121,7 +128,8 @@ void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
  * The link's last upcall. @err is -EHOSTUNREACH if it never connected,
  * -EHOSTDOWN if the host fell silent, -ECONNRESET if it has a new incarnation
  * or epoch, -EPROTONOSUPPORT if it speaks no version of ours, -EPROTO if it
- * broke the protocol, and -ENETUNREACH if the rail was removed.
+ * broke the protocol, and -ENETUNREACH if no rail leads there any more. It is
+ * -ETIME for a link that nobody had used for long.
  */
 void tgw_proto_link_lost(struct tgw_link *link, int err,
 			 struct tgw_batch *batch);

@@ -1,62 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The list of rails: whom each admits, and how it ends.
+ * The list of rails, and how they follow their interfaces and RDMA devices.
  *
- * A rail holds no reference to its interface, and all its users end without
+ * A rail holds no reference to its interface, and all its users let go without
  * the help of any process, so the removal of a device never waits for one.
  */
 #include <linux/netdevice.h>
 #include <linux/slab.h>
-#include <linux/wait_bit.h>
 #include <net/ipv6.h>
-#include <net/sock.h>
+#include <rdma/ib_verbs.h>
 
 #include "link/internal.h"
 
-union inet_sockaddr {
-	struct sockaddr any;
-	struct sockaddr_in v4;
-	struct sockaddr_in6 v6;
-};
+/* A new RDMA device learns its addresses a little later. */
+#define REVIVAL_PAUSE (HZ / 5)
+#define REVIVAL_TRIES 15
 
-/* Held to add or remove a rail. Either this or tgw_links_lock reads the list. */
+/* Held to change a rail or the list. Either this or tgw_links_lock reads them. */
 static DEFINE_MUTEX(admin_lock);
 static LIST_HEAD(rails);
-
-static void locator_to_sockaddr(const struct tgw_locator *from,
-				union inet_sockaddr *to)
-{
-	memset(to, 0, sizeof(*to));
-	if (ipv6_addr_v4mapped(&from->ip)) {
-		to->v4.sin_family = AF_INET;
-		to->v4.sin_addr.s_addr = from->ip.s6_addr32[3];
-		to->v4.sin_port = from->port;
-	} else {
-		to->v6.sin6_family = AF_INET6;
-		to->v6.sin6_addr = from->ip;
-		to->v6.sin6_port = from->port;
-	}
-}
-
-/* Any other family is nowhere. */
-static struct tgw_locator sockaddr_to_locator(const struct sockaddr *any)
-{
-	const union inet_sockaddr *from = (const union inet_sockaddr *)any;
-	struct tgw_locator to = {};
-
-	if (any->sa_family == AF_INET) {
-		ipv6_addr_set_v4mapped(from->v4.sin_addr.s_addr, &to.ip);
-		to.port = from->v4.sin_port;
-	} else if (any->sa_family == AF_INET6) {
-		to.ip = from->v6.sin6_addr;
-		to.port = from->v6.sin6_port;
-	}
-	return to;
-}
+static atomic_t revivals_left;
 
 /* Only a privileged port shows that a kernel is speaking, not some user. */
-static bool rail_trusts(const struct tgw_rail *rail,
-			const struct tgw_locator *other)
+bool tgw_rail_trusts(const struct tgw_rail *rail,
+		     const struct tgw_locator *other)
 {
 	const struct tgw_rail_config *config = &rail->config;
 	unsigned int i;
@@ -72,40 +39,46 @@ static bool rail_trusts(const struct tgw_rail *rail,
 	return false;
 }
 
-struct tgw_rail *tgw_rail_towards(const struct tgw_host *host,
-				  const struct tgw_locator *locator)
+u8 tgw_rail_active(const struct tgw_rail *rail)
 {
-	struct tgw_rail *rail;
+	const struct tgw_outlet *outlet;
+	u8 active = 0;
 
-	lockdep_assert_held(&tgw_links_lock);
-	list_for_each_entry(rail, &rails, node)
-		if (rail->host == host && rail_trusts(rail, locator))
-			return rail;
+	tgw_for_each_outlet(outlet, rail)
+		active |= outlet->open << outlet->id;
+	return active;
+}
+
+u8 tgw_rail_hint(const struct tgw_rail *rail)
+{
+	const struct tgw_outlet *rc = &rail->outlets[TGW_TRANSPORT_RC];
+
+	return tgw_rail_active(rail) |
+	       (rc->open && rc->listener.iwarp ? TGW_HINT_IWARP : 0);
+}
+
+const char *tgw_rail_device(const struct tgw_rail *rail)
+{
+	const struct tgw_outlet *outlet;
+
+	tgw_for_each_outlet(outlet, rail)
+		if (outlet->open && *outlet->listener.device)
+			return outlet->listener.device;
 	return NULL;
 }
 
-void tgw_rail_hold(struct tgw_rail *rail)
+struct tgw_rail *tgw_rail_next(const struct tgw_host *host,
+			       const struct tgw_rail *rail)
 {
-	lockdep_assert_held(&tgw_links_lock);
-	atomic_inc(&rail->users);
-}
+	struct tgw_rail *next = list_entry(rail ? rail->node.next : rails.next,
+					   typeof(*next), node);
 
-void tgw_rail_put(struct tgw_rail *rail)
-{
-	/* Fully ordered, as the wake-up needs; that only uses the address. */
-	if (atomic_dec_and_test(&rail->users))
-		wake_up_var(&rail->users);
-}
-
-struct tgw_conn *tgw_rail_connect(const struct tgw_rail *rail,
-				  const struct tgw_locator *to)
-{
-	union inet_sockaddr local, remote;
-
-	locator_to_sockaddr(&rail->config.locator, &local);
-	locator_to_sockaddr(to, &remote);
-	return rail->transport->connect(rail->host->net, &local.any,
-					&remote.any);
+	lockdep_assert(lockdep_is_held(&tgw_links_lock) ||
+		       lockdep_is_held(&admin_lock));
+	list_for_each_entry_from(next, &rails, node)
+		if (next->host == host)
+			return next;
+	return NULL;
 }
 
 int tgw_rails_visit(const struct tgw_host *host,
@@ -116,8 +89,8 @@ int tgw_rails_visit(const struct tgw_host *host,
 	int result = 0;
 
 	mutex_lock(&tgw_links_lock);
-	list_for_each_entry(rail, &rails, node) {
-		result = rail->host == host ? visit(rail, arg) : 0;
+	tgw_for_each_rail(rail, host) {
+		result = visit(rail, arg);
 		if (result)
 			break;
 	}
@@ -125,59 +98,52 @@ int tgw_rails_visit(const struct tgw_host *host,
 	return result;
 }
 
-static int take_first_locator(const struct tgw_rail *rail, void *arg)
+/* Waits for the users of the outlets that are shut, and stops them listening. */
+static void rail_unlisten(struct tgw_rail *rail)
 {
-	struct tgw_locator *locator = arg;
+	struct tgw_outlet *outlet;
 
-	locator->ip = rail->config.locator.ip;
-	locator->port = rail->config.locator.port;
-	return 1;
-}
-
-void tgw_host_locator(struct tgw_host *host, struct tgw_locator *locator)
-{
-	memset(locator, 0, sizeof(*locator));
-	tgw_rails_visit(host, take_first_locator, locator);
-}
-
-static int rail_incoming(struct tgw_listener *listener, struct tgw_conn *conn,
-			 const struct sockaddr *from)
-{
-	struct tgw_rail *rail = container_of(listener, typeof(*rail), listener);
-	struct tgw_locator caller = sockaddr_to_locator(from);
-	int err;
-
-	if (!rail_trusts(rail, &caller)) {
-		pr_info_ratelimited(
-			"refused %pISpc: not a privileged port on an allowed prefix\n",
-			from);
-		return -EACCES;
-	}
-	mutex_lock(&tgw_links_lock);
-	err = tgw_caller_add(rail, conn, &caller.ip);
-	mutex_unlock(&tgw_links_lock);
-	return err;
-}
-
-static void lose_if_on_rail(struct tgw_link *link, void *rail)
-{
-	if (link->rail == rail)
-		tgw_link_lose(link, -ENETUNREACH);
+	tgw_for_each_outlet(outlet, rail)
+		tgw_outlet_unlisten(outlet);
 }
 
 static void rail_destroy(struct tgw_rail *rail)
 {
+	struct tgw_outlet *outlet;
+
 	lockdep_assert_held(&admin_lock);
 	mutex_lock(&tgw_links_lock);
-	rail->open = false;
 	list_del(&rail->node);
-	tgw_callers_dismiss(rail);
+	tgw_for_each_outlet(outlet, rail)
+		tgw_outlet_shut(outlet);
+	tgw_links_follow_rails(rail->host);
 	mutex_unlock(&tgw_links_lock);
 
-	tgw_links_visit(lose_if_on_rail, rail);
-	rail->transport->unlisten(&rail->listener);
-	wait_var_event(&rail->users, !atomic_read_acquire(&rail->users));
+	rail_unlisten(rail);
 	kfree(rail);
+}
+
+/* Opens the outlets that are listening, and shuts those whose device is going. */
+static void rail_update(struct tgw_rail *rail)
+{
+	struct tgw_outlet *outlet;
+	u8 before;
+
+	lockdep_assert_held(&admin_lock);
+	mutex_lock(&tgw_links_lock);
+	before = tgw_rail_active(rail);
+	if (list_empty(&rail->node))
+		list_add_tail(&rail->node, &rails);
+	tgw_for_each_outlet(outlet, rail) {
+		if (READ_ONCE(outlet->doomed))
+			tgw_outlet_shut(outlet);
+		else
+			WRITE_ONCE(outlet->open, outlet->listening);
+	}
+	if (tgw_rail_active(rail) != before)
+		tgw_links_follow_rails(rail->host);
+	mutex_unlock(&tgw_links_lock);
+	rail_unlisten(rail);
 }
 
 static bool rail_has_interface(const struct tgw_rail *rail)
@@ -190,36 +156,85 @@ static bool rail_has_interface(const struct tgw_rail *rail)
 	return found;
 }
 
-static void rails_reap(struct work_struct *work)
+static void rails_review(struct work_struct *work)
 {
 	struct tgw_rail *rail, *next;
 
 	mutex_lock(&admin_lock);
 	list_for_each_entry_safe(rail, next, &rails, node) {
-		if (!READ_ONCE(rail->doomed) && rail_has_interface(rail))
+		if (rail_has_interface(rail)) {
+			rail_update(rail);
 			continue;
-		pr_info("removing the rail on %s: its device is gone\n",
-			rail->listener.device);
+		}
+		pr_info("removing the rail at %pISc: its interface is gone\n",
+			&rail->outlets->listener.at);
 		rail_destroy(rail);
 	}
 	mutex_unlock(&admin_lock);
 }
 
-static DECLARE_WORK(reap_work, rails_reap);
+static DECLARE_WORK(review_work, rails_review);
 
-static void rail_gone(struct tgw_listener *listener)
+void tgw_rails_review(void)
 {
-	struct tgw_rail *rail = container_of(listener, typeof(*rail), listener);
-
-	WRITE_ONCE(rail->doomed, true);
-	queue_work(system_long_wq, &reap_work);
+	queue_work(system_long_wq, &review_work);
 }
+
+static bool rail_wants(const struct tgw_rail *rail,
+		       const struct tgw_outlet *outlet)
+{
+	return !outlet->listening &&
+	       (!rail->config.transports ||
+		rail->config.transports & BIT(outlet->id));
+}
+
+static void rails_revive(struct work_struct *work)
+{
+	struct tgw_outlet *outlet;
+	struct tgw_rail *rail;
+
+	mutex_lock(&admin_lock);
+	list_for_each_entry(rail, &rails, node) {
+		tgw_for_each_outlet(outlet, rail)
+			if (rail_wants(rail, outlet))
+				tgw_outlet_listen(outlet);
+		rail_update(rail);
+	}
+	mutex_unlock(&admin_lock);
+	if (atomic_dec_if_positive(&revivals_left) > 0)
+		queue_delayed_work(system_long_wq, to_delayed_work(work),
+				   REVIVAL_PAUSE);
+}
+
+static DECLARE_DELAYED_WORK(revive_work, rails_revive);
+
+static void rails_start_reviving(void)
+{
+	atomic_set(&revivals_left, REVIVAL_TRIES);
+	queue_delayed_work(system_long_wq, &revive_work, REVIVAL_PAUSE);
+}
+
+static int rails_device_added(struct ib_device *device)
+{
+	rails_start_reviving();
+	return 0;
+}
+
+static struct ib_client device_client = {
+	.name = KBUILD_MODNAME,
+	.add = rails_device_added,
+};
 
 static int rails_netdev_event(struct notifier_block *block, unsigned long event,
 			      void *info)
 {
+	const struct net_device *dev = netdev_notifier_info_to_dev(info);
+
 	if (event == NETDEV_UNREGISTER)
-		queue_work(system_long_wq, &reap_work);
+		tgw_rails_review();
+	/* An RDMA device has no address for an interface that is down. */
+	else if (event == NETDEV_UP && net_eq(dev_net(dev), &init_net))
+		rails_start_reviving();
 	return NOTIFY_DONE;
 }
 
@@ -231,80 +246,107 @@ static struct tgw_rail *rail_find(const struct tgw_host *host, int ifindex)
 {
 	struct tgw_rail *rail;
 
-	lockdep_assert_held(&admin_lock);
-	list_for_each_entry(rail, &rails, node)
-		if (rail->host == host && rail->config.ifindex == ifindex)
-			return rail;
-	return NULL;
+	tgw_for_each_rail(rail, host)
+		if (rail->config.ifindex == ifindex)
+			break;
+	return rail;
 }
 
-static void explain_listen_error(int err, struct netlink_ext_ack *extack)
+static int rail_take_slot(struct tgw_rail *rail, struct netlink_ext_ack *extack)
 {
-	if (err == -ENODEV || err == -EADDRNOTAVAIL)
-		NL_SET_ERR_MSG(
-			extack,
-			"no RDMA device serves this address, or the port is taken; see \"rdma link\"");
-	else if (err == -EADDRINUSE)
-		NL_SET_ERR_MSG(extack, "the port is taken");
-	else if (err == -EOPNOTSUPP)
-		NL_SET_ERR_MSG(extack,
-			       "the RDMA device lacks fast registration");
-	else if (err == -EACCES)
-		NL_SET_ERR_MSG(extack, "listening needs CAP_NET_BIND_SERVICE");
-}
-
-static int rail_open(struct tgw_rail *rail, struct netlink_ext_ack *extack)
-{
-	union inet_sockaddr at;
-	int err;
+	const struct tgw_rail *other;
+	unsigned long taken = 0;
 
 	if (rail_find(rail->host, rail->config.ifindex)) {
 		NL_SET_ERR_MSG(extack, "the interface is a rail already");
 		return -EEXIST;
 	}
-	locator_to_sockaddr(&rail->config.locator, &at);
-	err = rail->transport->listen(&rail->listener, rail->host->net,
-				      &at.any);
-	if (err) {
-		explain_listen_error(err, extack);
-		return err;
+	tgw_for_each_rail(other, rail->host)
+		taken |= BIT(other->slot);
+	rail->slot = ffz(taken);
+	if (rail->slot < TGW_MAX_RAILS)
+		return 0;
+	NL_SET_ERR_MSG(extack, "a host can have up to " __stringify(
+				       TGW_MAX_RAILS) " rails");
+	return -ENOSPC;
+}
+
+static bool lacks_device(const struct tgw_outlet *outlet, int err)
+{
+	return outlet->id != TGW_TRANSPORT_TCP &&
+	       (err == -ENODEV || err == -EADDRNOTAVAIL || err == -EOPNOTSUPP);
+}
+
+static void explain_listen_error(const struct tgw_outlet *outlet, int err,
+				 struct netlink_ext_ack *extack)
+{
+	if (err == -EADDRINUSE)
+		NL_SET_ERR_MSG(extack, "the port is taken");
+	else if (err == -EACCES)
+		NL_SET_ERR_MSG(extack, "listening needs CAP_NET_BIND_SERVICE");
+	else if (!lacks_device(outlet, err))
+		NL_SET_ERR_MSG(extack, "cannot listen at this address");
+	else if (!net_eq(outlet->listener.net, &init_net))
+		NL_SET_ERR_MSG(
+			extack,
+			"only tcp works outside the initial network namespace");
+	else if (err != -EOPNOTSUPP)
+		NL_SET_ERR_MSG(
+			extack,
+			"no RDMA device serves this address, or the port is taken; see \"rdma link\"");
+	else if (outlet->id == TGW_TRANSPORT_RC)
+		NL_SET_ERR_MSG(extack,
+			       "the RDMA device lacks fast registration");
+	else
+		NL_SET_ERR_MSG(extack, "the RDMA device has no datagrams");
+}
+
+static int rail_listen(struct tgw_rail *rail, struct netlink_ext_ack *extack)
+{
+	struct tgw_outlet *outlet;
+	int err;
+
+	tgw_for_each_outlet(outlet, rail) {
+		err = rail_wants(rail, outlet) ? tgw_outlet_listen(outlet) : 0;
+		if (err &&
+		    (rail->config.transports || !lacks_device(outlet, err))) {
+			explain_listen_error(outlet, err, extack);
+			rail_unlisten(rail);
+			return err;
+		}
 	}
-	mutex_lock(&tgw_links_lock);
-	rail->open = true;
-	list_add_tail(&rail->node, &rails);
-	mutex_unlock(&tgw_links_lock);
-	/* In case the interface went while the rail was not listed yet. */
-	queue_work(system_long_wq, &reap_work);
 	return 0;
 }
 
 /* @config is complete and valid. */
-int tgw_rail_create(struct tgw_host *host,
-		    const struct tgw_transport *transport,
-		    const struct tgw_rail_config *config,
+int tgw_rail_create(struct tgw_host *host, const struct tgw_rail_config *config,
 		    struct netlink_ext_ack *extack)
 {
 	struct tgw_rail *rail = kzalloc(sizeof(*rail), GFP_KERNEL);
-	int err;
+	int id, err;
 
 	if (!rail)
 		return -ENOMEM;
+	INIT_LIST_HEAD(&rail->node);
 	rail->host = host;
-	rail->transport = transport;
 	rail->config = *config;
-	rail->listener.incoming = rail_incoming;
-	rail->listener.gone = rail_gone;
-	INIT_LIST_HEAD(&rail->callers);
+	for (id = 0; id < TGW_TRANSPORTS; id++)
+		tgw_outlet_init(rail, id);
 
 	mutex_lock(&admin_lock);
-	err = rail_open(rail, extack);
+	err = rail_take_slot(rail, extack) ?: rail_listen(rail, extack);
+	if (!err)
+		rail_update(rail);
 	mutex_unlock(&admin_lock);
 	if (err)
 		kfree(rail);
+	else
+		/* In case the interface went while the rail was not listed yet. */
+		tgw_rails_review();
 	return err;
 }
 
-/* Returns once its links have reported their loss, or -ENOENT. */
+/* Returns once its connections are closed, or -ENOENT. */
 int tgw_rail_delete(struct tgw_host *host, int ifindex)
 {
 	struct tgw_rail *rail;
@@ -320,19 +362,43 @@ int tgw_rail_delete(struct tgw_host *host, int ifindex)
 	return err;
 }
 
+void tgw_rails_delete(struct tgw_host *host)
+{
+	struct tgw_rail *rail;
+
+	mutex_lock(&admin_lock);
+	while ((rail = tgw_rail_next(host, NULL)))
+		rail_destroy(rail);
+	mutex_unlock(&admin_lock);
+}
+
+static void rails_cancel_work(void)
+{
+	cancel_delayed_work_sync(&revive_work);
+	cancel_work_sync(&review_work);
+}
+
 int tgw_rails_init(void)
 {
-	return register_netdevice_notifier(&netdev_notifier);
+	int err = ib_register_client(&device_client);
+
+	if (!err) {
+		err = register_netdevice_notifier(&netdev_notifier);
+		if (err)
+			ib_unregister_client(&device_client);
+	}
+	if (err)
+		rails_cancel_work();
+	return err;
 }
 
 void tgw_rails_exit(void)
 {
-	struct tgw_rail *rail, *next;
-
 	unregister_netdevice_notifier(&netdev_notifier);
+	ib_unregister_client(&device_client);
 	mutex_lock(&admin_lock);
-	list_for_each_entry_safe(rail, next, &rails, node)
-		rail_destroy(rail);
+	while (!list_empty(&rails))
+		rail_destroy(list_first_entry(&rails, struct tgw_rail, node));
 	mutex_unlock(&admin_lock);
-	cancel_work_sync(&reap_work);
+	rails_cancel_work();
 }

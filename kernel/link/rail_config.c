@@ -9,7 +9,7 @@
 
 #define V4_MAPPED_BITS 96
 
-static char *rails[8];
+static char *rails[TGW_MAX_RAILS];
 static int rail_count;
 module_param_array(rails, charp, &rail_count, 0444);
 MODULE_PARM_DESC(rails,
@@ -109,12 +109,6 @@ int tgw_rail_add(struct tgw_host *host, struct tgw_rail_config *config,
 	struct tgw_prefix own;
 	int err;
 
-	/* A listener would keep any other namespace from ever ending. */
-	if (!net_eq(host->net, &init_net)) {
-		NL_SET_ERR_MSG(extack,
-			       "only the initial network namespace can have rails");
-		return -EOPNOTSUPP;
-	}
 	rcu_read_lock();
 	err = find_address(host->net, config, &own, extack);
 	rcu_read_unlock();
@@ -122,6 +116,7 @@ int tgw_rail_add(struct tgw_host *host, struct tgw_rail_config *config,
 		return err;
 
 	config->locator.ip = own.ip;
+	config->subnet = own.length;
 	if (!config->locator.port)
 		config->locator.port = htons(TGW_RAIL_DEFAULT_PORT);
 	if (!config->allowed_count) {
@@ -132,7 +127,7 @@ int tgw_rail_add(struct tgw_host *host, struct tgw_rail_config *config,
 	err = check_prefixes(config, extack);
 	if (err)
 		return err;
-	return tgw_rail_create(host, &tgw_rc_transport, config, extack);
+	return tgw_rail_create(host, config, extack);
 }
 
 static int add_by_name(const char *name)
@@ -143,7 +138,7 @@ static int add_by_name(const char *name)
 	int err;
 
 	dev_put(dev);
-	err = tgw_rail_add(tgw_host_of(&init_net), &config, &extack);
+	err = tgw_rail_add(tgw_own_host(&init_net), &config, &extack);
 	if (err)
 		pr_err("rails=%s: %s (%pe)\n", name,
 		       extack._msg ?: "cannot add it", ERR_PTR(err));

@@ -27,6 +27,8 @@ static int link_join(struct tgw_link *link, const struct tgw_record *record,
 	channel->joined += length;
 	if (channel->joined == channel->join_length) {
 		link_deliver(link, channel->join, channel->joined, batch);
+		kvfree(channel->join);
+		channel->join = NULL;
 		channel->join_length = 0;
 		channel->joined = 0;
 	}
@@ -45,6 +47,9 @@ static int link_take_frame(struct tgw_link *link,
 		link_deliver(link, record->body, length, batch);
 		return 0;
 	}
+	link->channel->join = kvmalloc(length, GFP_KERNEL);
+	if (!link->channel->join)
+		return -ENOMEM;
 	link->channel->join_length = length;
 	return link_join(link, record, batch);
 }
@@ -66,6 +71,8 @@ static int link_take_record(struct tgw_link *link,
 		return tgw_sinks_done(link, record, batch);
 	case TGW_RECORD_READY:
 		return tgw_sinks_ready(link, record, batch);
+	case TGW_RECORD_RAILS:
+		return tgw_paths_learn(link, record);
 	default:
 		return -EPROTO;
 	}
@@ -83,9 +90,11 @@ static int link_take_header(struct tgw_link *link,
 	    flags & ~TGW_PACKET_FLAGS)
 		return -EPROTO;
 	channel->credits += credits;
-	channel->peer_watching = flags & TGW_PACKET_WATCHING;
+	link->peer_watching = flags & TGW_PACKET_WATCHING;
 	if (flags & TGW_PACKET_PING)
 		channel->pinged = true;
+	if (flags & TGW_PACKET_PONG)
+		tgw_link_answered(link);
 	return tgw_link_acknowledge(link, le32_to_cpu(header->received));
 }
 

@@ -170,8 +170,12 @@ static void link_add_header(struct tgw_link *link, struct tgw_packet *packet)
 {
 	struct tgw_packet_header *header = packet->bytes;
 	struct tgw_channel *channel = link->channel;
-	u32 flags = channel->ping ? TGW_PACKET_PING : 0;
+	u32 flags = channel->pinged ? TGW_PACKET_PONG : 0;
 
+	if (channel->ping) {
+		flags |= TGW_PACKET_PING;
+		channel->asked_at = channel->asked_at ?: ktime_get();
+	}
 	if (atomic_read(&link->watchers))
 		flags |= TGW_PACKET_WATCHING;
 	header->sent = cpu_to_le32(link->sent);
@@ -186,6 +190,12 @@ static void link_add_header(struct tgw_link *link, struct tgw_packet *packet)
 	channel->pinged = false;
 }
 
+static bool link_has_rail_news(const struct tgw_link *link)
+{
+	return link->channel->rails_version !=
+	       READ_ONCE(link->host->rails_version);
+}
+
 static int link_send_packet(struct tgw_link *link, void *buffer, bool streaming)
 {
 	struct tgw_channel *channel = link->channel;
@@ -193,6 +203,10 @@ static int link_send_packet(struct tgw_link *link, void *buffer, bool streaming)
 	bool report = streaming && !link->corked && !list_empty(&link->unsent);
 
 	link_add_header(link, &packet);
+	if (unlikely(link_has_rail_news(link))) {
+		tgw_paths_tell(link, &packet);
+		link->scout.backoff = 0;
+	}
 	tgw_sources_fill(link, &packet);
 	tgw_sinks_fill(link, &packet);
 	link_add_frames(link, &packet);
@@ -211,7 +225,7 @@ static bool link_must_speak(const struct tgw_link *link)
 {
 	const struct tgw_channel *channel = link->channel;
 
-	return channel->ping || channel->pinged ||
+	return channel->ping || channel->pinged || link_has_rail_news(link) ||
 	       channel->conn->fresh >= channel->conn->depth / 2 ||
 	       tgw_sinks_have_records(link) || tgw_sources_have_records(link);
 }
@@ -264,7 +278,7 @@ void tgw_link_transmit(struct tgw_link *link, struct tgw_batch *batch)
 	tgw_sinks_collect(link, batch);
 	if (link->state != TGW_LINK_UP)
 		return;
-	err = link_send_all(link, batch);
+	err = link_send_all(link, batch) ?: tgw_conn_flush(link->channel->conn);
 	if (err)
 		tgw_link_break(link, err);
 }

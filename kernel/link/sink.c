@@ -174,20 +174,23 @@ static void pull_start_fault(struct tgw_pull *pull)
 	kref_get(&pull->link->refs);
 }
 
-/* Returns an error only if the connection has failed. */
+/* Returns an error only if the connection is to be given up. */
 static int pull_start_window(struct tgw_pull *pull, struct tgw_channel *channel)
 {
 	struct tgw_sink_windows *sinks = &channel->sinks;
 	struct tgw_sink_window *slot =
 		&sinks->ring[sinks->exposed % TGW_WINDOWS];
 	struct tgw_conn *conn = channel->conn;
-	struct tgw_window *window;
-	int err;
+	u64 left = pull->sink->length - pull->next;
+	struct tgw_window *window = &slot->window;
+	int err = tgw_window_prepare(window, left, conn->window_pages);
 
-	window = tgw_pinned_prepare(&slot->pinned, conn->window_pages);
-	err = tgw_buffer_pin(&pull->sink->buffer, pull->next,
-			     pull->sink->length - pull->next, true, window);
+	if (err)
+		return err;
+	err = tgw_buffer_pin(&pull->sink->buffer, pull->next, left, true,
+			     window);
 	if (err) {
+		tgw_window_finish(window);
 		if (err == -EAGAIN)
 			pull_start_fault(pull);
 		else
@@ -237,7 +240,7 @@ void tgw_sinks_fill(struct tgw_link *link, struct tgw_packet *packet)
 		struct tgw_wire_pull *wire;
 
 		wire = tgw_packet_add(packet, TGW_RECORD_PULL, sizeof(*wire),
-				      slot->pinned.window.length);
+				      slot->window.length);
 		if (!wire)
 			return;
 		*wire = (struct tgw_wire_pull){
@@ -279,7 +282,7 @@ int tgw_sinks_done(struct tgw_link *link, const struct tgw_record *record,
 	    outcome > TGW_OUTCOME_REVOKED)
 		return -EPROTO;
 	written = le32_to_cpu(wire->written);
-	length = slot->pinned.window.length;
+	length = slot->window.length;
 	if (outcome == TGW_OUTCOME_OK ? written != length : written >= length)
 		return -EPROTO;
 
@@ -329,7 +332,7 @@ void tgw_sinks_revoked(struct tgw_link *link, struct tgw_batch *batch)
 	struct tgw_sink_window *slot =
 		&sinks->ring[sinks->revoked++ % TGW_WINDOWS];
 
-	tgw_window_unpin(&slot->pinned.window);
+	tgw_window_finish(&slot->window);
 	slot->pull->windows--;
 	pull_settle(slot->pull, batch);
 }

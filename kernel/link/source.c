@@ -164,7 +164,7 @@ static int demand_serve(struct tgw_link *link, struct tgw_demand *demand,
 		&sources->ring[sources->started % TGW_WINDOWS];
 	struct tgw_conn *conn = link->channel->conn;
 	struct tgw_target target = demand->target;
-	struct tgw_window *window;
+	struct tgw_window *window = &slot->window;
 
 	/* A READY for this source is still to come. */
 	if (source_is_faulting(link, &demand->name)) {
@@ -176,9 +176,13 @@ static int demand_serve(struct tgw_link *link, struct tgw_demand *demand,
 		demand->outcome = TGW_OUTCOME_GONE;
 		return 0;
 	}
-	window = tgw_pinned_prepare(&slot->pinned, TGW_WINDOW_PAGES);
+	if (tgw_window_prepare(window, demand->length, TGW_WINDOW_PAGES)) {
+		tgw_bulk_put(slot->source, batch);
+		return -ENOMEM;
+	}
 	demand->outcome = source_pin(link, slot->source, demand, window);
 	if (demand->outcome != TGW_OUTCOME_OK) {
+		tgw_window_finish(window);
 		tgw_bulk_put(slot->source, batch);
 		return 0;
 	}
@@ -268,7 +272,7 @@ void tgw_sources_written(struct tgw_link *link, struct tgw_batch *batch)
 	struct tgw_source_window *slot =
 		&sources->ring[sources->finished++ % TGW_WINDOWS];
 
-	tgw_window_unpin(&slot->pinned.window);
+	tgw_window_finish(&slot->window);
 	tgw_bulk_put(slot->source, batch);
 }
 

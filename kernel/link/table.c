@@ -9,9 +9,7 @@
  * A lost link stays in the table until it has reported its loss, and holds back
  * younger ones to the same incarnation. Chains have the youngest link first.
  */
-#include <linux/slab.h>
 #include <linux/xarray.h>
-#include <net/ipv6.h>
 
 #include "link/internal.h"
 
@@ -44,12 +42,6 @@ static struct tgw_link *link_next_to(struct hlist_node *node,
 				 host, to);                                   \
 	     link; link = link_next_to((link)->table_node.next, host, to))
 
-static bool locator_equal(const struct tgw_locator *a,
-			  const struct tgw_locator *b)
-{
-	return a->port == b->port && ipv6_addr_equal(&a->ip, &b->ip);
-}
-
 /* With no @locator, any link that is not lost will do. */
 static struct tgw_link *link_find(const struct tgw_host *host, u64 incarnation,
 				  const struct tgw_locator *locator)
@@ -60,7 +52,7 @@ static struct tgw_link *link_find(const struct tgw_host *host, u64 incarnation,
 	for_each_link_to(link, host, incarnation)
 		if (!tgw_link_error(link) &&
 		    (link->met || link->creator == CALLER || !locator ||
-		     locator_equal(&link->locator, locator)))
+		     tgw_locator_equal(&link->locator, locator)))
 			return link;
 	return NULL;
 }
@@ -88,7 +80,7 @@ static int count_unmet(u32 uid, int change)
 			       count ? xa_mk_value(count) : NULL, GFP_KERNEL));
 }
 
-static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
+static struct tgw_link *link_create(struct tgw_host *host, u64 incarnation,
 				    const struct tgw_locator *locator, u32 uid)
 {
 	struct tgw_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
@@ -99,11 +91,13 @@ static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
 	}
 	link->creator = uid;
 	kref_init(&link->refs);
-	link->host = rail->host;
+	link->host = host;
+	atomic_inc(&host->links);
 	link->incarnation = incarnation;
 	link->epoch = tgw_random_id();
 	link->task.run = tgw_link_run_task;
 	tgw_link_init_work(link);
+	tgw_link_init_timers(link);
 
 	spin_lock_init(&link->lock);
 	INIT_LIST_HEAD(&link->submitted);
@@ -118,9 +112,8 @@ static struct tgw_link *link_create(struct tgw_rail *rail, u64 incarnation,
 	hash_init(link->faults);
 	INIT_LIST_HEAD(&link->finished_faults);
 
-	tgw_rail_hold(rail);
-	link->rail = rail;
 	link->locator = *locator;
+	link->paths.rails[link->paths.count++] = *locator;
 	link->held_back = link_oldest_lost(link->host, incarnation);
 	hash_add(links, &link->table_node, incarnation);
 	/* So that even a link that nobody starts comes to an end. */
@@ -134,16 +127,16 @@ static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
 	struct tgw_link *link = link_find(host, incarnation, locator);
 
 	if (!link) {
-		struct tgw_rail *rail = tgw_rail_towards(host, locator);
-
-		if (!rail)
+		if (!tgw_host_has_rail_to(host, locator, 1))
 			return ERR_PTR(-ENETUNREACH);
-		link = link_create(rail, incarnation, locator, uid);
+		link = link_create(host, incarnation, locator, uid);
 		if (!link)
 			return ERR_PTR(-ENOMEM);
-		tgw_link_kick(link);
 	}
-	tgw_link_hold(link);
+	kref_get(&link->refs);
+	/* It may be new, or resting. */
+	if (atomic_inc_return(&link->watchers) == 1)
+		tgw_link_kick(link);
 	tgw_link_start_ticks(link);
 	return link;
 }
@@ -159,20 +152,22 @@ struct tgw_link *tgw_link_get(struct tgw_host *host, u64 incarnation,
 	return link;
 }
 
-/* Returns the link for a host that called on @rail, or NULL. It is not watched. */
-struct tgw_link *tgw_link_find_caller(struct tgw_rail *rail, u64 incarnation,
+/* Returns the link for a host that called at @outlet, or NULL. It is not watched. */
+struct tgw_link *tgw_link_find_caller(struct tgw_outlet *outlet,
+				      u64 incarnation,
 				      const struct tgw_locator *locator,
 				      bool create)
 {
+	struct tgw_host *host = outlet->rail->host;
 	struct tgw_link *link;
 
 	mutex_lock(&tgw_links_lock);
-	link = link_find(rail->host, incarnation, locator);
+	link = link_find(host, incarnation, locator);
 	/* It may call from another of its rails than the one we know of. */
 	if (!link)
-		link = link_find(rail->host, incarnation, NULL);
-	if (!link && create && rail->open)
-		link = link_create(rail, incarnation, locator, CALLER);
+		link = link_find(host, incarnation, NULL);
+	if (!link && create && outlet->open)
+		link = link_create(host, incarnation, locator, CALLER);
 	if (link)
 		kref_get(&link->refs);
 	mutex_unlock(&tgw_links_lock);
@@ -201,7 +196,8 @@ void tgw_link_hold(struct tgw_link *link)
 
 void tgw_link_put(struct tgw_link *link)
 {
-	atomic_dec(&link->watchers);
+	/* Pairs with tgw_link_in_use(). */
+	atomic_dec_return_release(&link->watchers);
 	tgw_link_unref(link);
 }
 
@@ -251,6 +247,25 @@ void tgw_link_unlist(struct tgw_link *link)
 	mutex_unlock(&tgw_links_lock);
 }
 
+/* Has the host's links leave shut outlets and spread the news, or else ends them. */
+void tgw_links_follow_rails(struct tgw_host *host)
+{
+	struct tgw_link *link;
+	unsigned int bucket;
+
+	lockdep_assert_held(&tgw_links_lock);
+	WRITE_ONCE(host->rails_version, host->rails_version + 1);
+	hash_for_each(links, bucket, link, table_node) {
+		if (link->host != host)
+			continue;
+		if (tgw_host_has_rail_to(host, link->paths.rails,
+					 link->paths.count))
+			tgw_link_kick(link);
+		else
+			tgw_link_lose(link, -ENETUNREACH);
+	}
+}
+
 /* @visit runs under tgw_links_lock. */
 void tgw_links_visit(void (*visit)(struct tgw_link *link, void *arg), void *arg)
 {
@@ -261,4 +276,35 @@ void tgw_links_visit(void (*visit)(struct tgw_link *link, void *arg), void *arg)
 	hash_for_each(links, bucket, link, table_node)
 		visit(link, arg);
 	mutex_unlock(&tgw_links_lock);
+}
+
+/* The cursor's high half is a bucket, and its low half a place in that. */
+int tgw_links_report(const struct tgw_host *host, unsigned long *cursor,
+		     int (*visit)(const struct tgw_link_report *report,
+				  void *arg),
+		     void *arg)
+{
+	struct tgw_link_report report;
+	struct tgw_link *link;
+	int err = 0;
+
+	while (!err && upper_32_bits(*cursor) < HASH_SIZE(links)) {
+		u32 bucket = upper_32_bits(*cursor), place = 0;
+
+		mutex_lock(&tgw_links_lock);
+		hlist_for_each_entry(link, &links[bucket], table_node) {
+			if ((host && link->host != host) ||
+			    place++ < lower_32_bits(*cursor))
+				continue;
+			tgw_link_describe(link, &report);
+			err = visit(&report, arg);
+			if (err)
+				break;
+			++*cursor;
+		}
+		mutex_unlock(&tgw_links_lock);
+		if (!err)
+			*cursor = (bucket + 1UL) << 32;
+	}
+	return err;
 }

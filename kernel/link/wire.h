@@ -5,6 +5,7 @@
 
 #include <linux/bits.h>
 #include <linux/build_bug.h>
+#include <linux/in6.h>
 #include <linux/types.h>
 
 /* The versions that this module speaks; they cover the frames' contents too. */
@@ -27,7 +28,14 @@ enum tgw_verdict {
 	/* The incarnation or the epoch that the offer names is gone. */
 	TGW_VERDICT_RESET,
 	TGW_VERDICT_VERSION,
+	/* From either side: a packet of any length, to be sent back. No link. */
+	TGW_VERDICT_ECHO,
 };
+
+/* The sender has all the rc links that it wants. */
+#define TGW_HELLO_CROWDED BIT(0)
+/* In an offer: ud would do as well, so a crowded host may answer AGAIN. */
+#define TGW_HELLO_HAS_UD BIT(1)
 
 /**
  * struct tgw_hello - the first packet each way; options follow, as records
@@ -45,7 +53,7 @@ enum tgw_verdict {
  * @received: frames that the sender has received in this epoch
  * @packet_size: the longest packet that the sender can take
  * @credits: how many packets it can take after the HELLO
- * @reserved: sent as zero, and ignored
+ * @flags: TGW_HELLO_*; others are ignored
  */
 struct tgw_hello {
 	__le32 magic;
@@ -62,7 +70,7 @@ struct tgw_hello {
 	__le32 received;
 	__le32 packet_size;
 	__le32 credits;
-	__le32 reserved;
+	__le32 flags;
 };
 
 /* In an option's type: a host that does not know it must refuse the HELLO. */
@@ -72,7 +80,10 @@ struct tgw_hello {
 #define TGW_PACKET_PING BIT(0)
 /* Something on the sender's host depends on this link. */
 #define TGW_PACKET_WATCHING BIT(1)
-#define TGW_PACKET_FLAGS (TGW_PACKET_PING | TGW_PACKET_WATCHING)
+/* This is the answer to a PING. */
+#define TGW_PACKET_PONG BIT(2)
+#define TGW_PACKET_FLAGS \
+	(TGW_PACKET_PING | TGW_PACKET_WATCHING | TGW_PACKET_PONG)
 
 /**
  * struct tgw_packet_header - starts every later packet; records follow
@@ -99,6 +110,8 @@ enum tgw_record_type {
 	TGW_RECORD_DONE,
 	/* struct tgw_wire_source; @value is an outcome. Follows a "later". */
 	TGW_RECORD_READY,
+	/* All the sender's rails, as struct tgw_wire_rail. Also a HELLO's option. */
+	TGW_RECORD_RAILS,
 };
 
 /* @length counts @body without its padding. */
@@ -136,6 +149,17 @@ struct tgw_wire_done {
 	__le32 reserved;
 };
 
+/* In a hint, beside a bit for each transport: its rc reaches only iWARP devices. */
+#define TGW_HINT_IWARP BIT(7)
+
+struct tgw_wire_rail {
+	struct in6_addr ip;
+	__be16 port;
+	u8 hint;
+	u8 reserved[5];
+};
+
+static_assert(sizeof(struct tgw_wire_rail) == 24);
 static_assert(sizeof(struct tgw_hello) == 72);
 static_assert(sizeof(struct tgw_packet_header) == 16);
 static_assert(sizeof(struct tgw_record) == 8);

@@ -10,6 +10,7 @@
 #define TGW_MEM_BUFFER_H
 
 #include <linux/kthread.h>
+#include <linux/mm.h>
 #include <linux/refcount.h>
 #include <linux/tagwire_rings.h>
 
@@ -36,6 +37,17 @@ struct tgw_window {
 	unsigned int length;
 	bool write;
 };
+
+/* The page with byte @position of @window. Cuts *@length at the page's end. */
+static inline struct page *tgw_window_page(const struct tgw_window *window,
+					   size_t position, size_t *offset,
+					   size_t *length)
+{
+	position += window->offset;
+	*offset = offset_in_page(position);
+	*length = min(*length, PAGE_SIZE - *offset);
+	return window->pages[position >> PAGE_SHIFT];
+}
 
 /*
  * ->done() runs in the space's worker with no lock held. @err is 0, -EFAULT for

@@ -56,16 +56,6 @@ static void span_close(struct span *span)
 		tgw_window_unpin(&span->window);
 }
 
-/* The page with byte @position of @window. Cuts *@length at the page's end. */
-static struct page *window_page(const struct tgw_window *window,
-				size_t position, size_t *offset, size_t *length)
-{
-	position += window->offset;
-	*offset = offset_in_page(position);
-	*length = min(*length, PAGE_SIZE - *offset);
-	return window->pages[position >> PAGE_SHIFT];
-}
-
 /* To or from @kernel, as the span was opened. Returns the bytes copied. */
 static size_t span_copy(const struct span *span, size_t position, void *kernel,
 			size_t length)
@@ -87,8 +77,8 @@ static size_t span_copy(const struct span *span, size_t position, void *kernel,
 	}
 	for (done = 0; done < length; done += step) {
 		step = length - done;
-		page = window_page(&span->window, position + done, &offset,
-				   &step);
+		page = tgw_window_page(&span->window, position + done, &offset,
+				       &step);
 		if (span->window.write)
 			memcpy_to_page(page, offset, kernel + done, step);
 		else
@@ -147,7 +137,7 @@ static size_t copy_spans(const struct span *near, const struct tgw_window *far)
 
 	do {
 		step = near->length - done;
-		page = window_page(far, done, &offset, &step);
+		page = tgw_window_page(far, done, &offset, &step);
 		copied = span_copy_page(near, done, page, offset, step);
 		done += copied;
 	} while (copied == step && done < near->length);

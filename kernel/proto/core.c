@@ -200,6 +200,7 @@ void tgw_core_address(struct tgw_core *core, struct tgw_wire_address *address)
 	*address = (struct tgw_wire_address){
 		.magic = cpu_to_le16(TGW_ADDRESS_MAGIC),
 		.version = TGW_ADDRESS_VERSION,
+		.hint = locator.hint,
 		.port = locator.port,
 		.name.incarnation =
 			cpu_to_le64(tgw_host_incarnation(core->host)),

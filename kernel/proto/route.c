@@ -33,7 +33,8 @@ static void set_recent_link(struct tgw_core *core, struct tgw_link *link)
 int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link)
 {
 	const struct tgw_wire_address *address = &peer->address;
-	struct tgw_locator locator = { address->ip, address->port };
+	struct tgw_locator locator = { address->ip, address->port,
+				       address->hint };
 	struct tgw_core *core = peer->core;
 
 	if (link) {

@@ -34,7 +34,8 @@ struct tgw_wire_name {
 struct tgw_wire_address {
 	__le16 magic;
 	u8 version;
-	u8 reserved[3];
+	u8 reserved[2];
+	u8 hint;
 	__be16 port;
 	struct tgw_wire_name name;
 	struct in6_addr ip;

@@ -32,25 +32,32 @@ static const struct tgw_transport fake_transport;
 /* Guards all of the transport. */
 static DEFINE_MUTEX(fake_lock);
 static LIST_HEAD(conns);
-/* By the last byte of the address. */
-static struct tgw_listener *listeners[3];
+/* By the last byte of the address, and by transport. */
+static struct tgw_listener *listeners[3][TGW_TRANSPORTS];
 
 static struct fake_conn *fake_of(struct tgw_conn *conn)
 {
 	return container_of(conn, struct fake_conn, conn);
 }
 
-static struct tgw_listener **listener_at(const struct sockaddr *at)
+static enum tgw_transport_id transport_of(const struct tgw_listener *listener)
 {
-	return &listeners[((struct sockaddr_in6 *)at)->sin6_addr.s6_addr[15]];
+	return container_of(listener, struct tgw_outlet, listener)->id;
 }
 
-static int fake_listen(struct tgw_listener *listener, struct net *net,
-		       struct sockaddr *at)
+static u8 number_of(const union tgw_sockaddr *at)
 {
+	return at->v6.sin6_addr.s6_addr[15];
+}
+
+static int fake_listen(struct tgw_listener *listener)
+{
+	struct tgw_listener **place =
+		&listeners[number_of(&listener->at)][transport_of(listener)];
+
 	guard(mutex)(&fake_lock);
-	listener->handle = listener_at(at);
-	*listener_at(at) = listener;
+	listener->handle = place;
+	*place = listener;
 	return 0;
 }
 
@@ -88,23 +95,27 @@ static void fake_free(struct fake_conn *fake)
 	atomic_dec(&fake_network.connections);
 }
 
-static struct tgw_conn *fake_connect(struct net *net, struct sockaddr *from,
-				     const struct sockaddr *to)
+static struct tgw_conn *fake_dial(const union tgw_sockaddr *at,
+				  const union tgw_sockaddr *to,
+				  enum tgw_transport_id transport)
 {
+	union tgw_sockaddr from = *at;
 	struct tgw_listener *listener;
 	struct fake_conn *near, *far;
 
 	guard(mutex)(&fake_lock);
-	listener = *listener_at(to);
+	listener = listeners[number_of(to)][transport];
 	near = fake_alloc();
-	if (atomic_dec_if_positive(&fake_network.calls_to_lose) >= 0) {
+	atomic_inc(&fake_network.calls[transport]);
+	if (atomic_dec_if_positive(&fake_network.calls_to_lose) >= 0 ||
+	    READ_ONCE(fake_network.dead_transports) & BIT(transport)) {
 		near->unanswered = true;
 		return &near->conn;
 	}
 	far = fake_alloc();
-	((struct sockaddr_in6 *)from)->sin6_port =
-		htons(fake_network.source_port);
-	if (listener && !listener->incoming(listener, &far->conn, from)) {
+	tgw_sockaddr_set_port(&from, fake_network.source_port);
+	if (listener && listener->admits(listener, &from) &&
+	    !listener->incoming(listener, &far->conn, &from)) {
 		near->peer = far;
 		far->peer = near;
 	} else {
@@ -112,6 +123,12 @@ static struct tgw_conn *fake_connect(struct net *net, struct sockaddr *from,
 		near->error = -ECONNREFUSED;
 	}
 	return &near->conn;
+}
+
+static struct tgw_conn *fake_connect(struct tgw_listener *from,
+				     const union tgw_sockaddr *to)
+{
+	return fake_dial(&from->at, to, transport_of(from));
 }
 
 /* Packets that are on their way are lost too. */
@@ -295,36 +312,61 @@ static struct tgw_bulk *host_source(struct tgw_link *link,
 static const struct tgw_upcalls upcalls = { host_frame, host_lost,
 					    host_source };
 
-static int host_begin(struct fake_host *host, u8 number)
+static const struct tgw_transport *const transports[TGW_TRANSPORTS] = {
+	&fake_transport, &fake_transport, &fake_transport
+};
+
+/* An address's last byte is @number, and all of them are on one subnet. */
+static struct tgw_rail_config rail_config(u8 number, u8 set)
 {
-	struct tgw_rail_config config = {
+	return (struct tgw_rail_config){
 		.ifindex = LOOPBACK_IFINDEX,
 		.locator.ip.s6_addr = { 0xfd, [15] = number },
 		.locator.port = htons(FAKE_PORT),
+		.transports = set,
 		.allowed_count = 1,
 		.allowed[0] = { .ip.s6_addr = { 0xfd }, .length = 126 },
 	};
+}
 
+int fake_set_rail(struct fake_host *host, u8 set)
+{
+	struct tgw_rail_config config =
+		rail_config(host == &fake_a ? 1 : 2, set);
+	int err;
+
+	tgw_rail_delete(&host->host, LOOPBACK_IFINDEX);
+	err = tgw_rail_create(&host->host, &config, NULL);
+	tgw_host_locator(&host->host, &host->locator);
+	return err;
+}
+
+static int host_begin(struct fake_host *host)
+{
 	*host = (struct fake_host){
-		.host = { &init_net, tgw_random_id(), &upcalls },
-		.locator = config.locator,
+		.host = { &init_net, tgw_random_id(), &upcalls, transports },
 	};
-	return tgw_rail_create(&host->host, &fake_transport, &config, NULL);
+	return fake_set_rail(host, BIT(TGW_TRANSPORT_RC));
+}
+
+void fake_let_go(struct fake_host *host)
+{
+	if (host->link)
+		tgw_link_put(host->link);
+	host->link = NULL;
 }
 
 static void host_end(struct kunit *test, struct fake_host *host)
 {
-	tgw_rail_delete(&host->host, LOOPBACK_IFINDEX);
-	if (host->link)
-		tgw_link_put(host->link);
-	host->link = NULL;
+	tgw_host_end(&host->host);
+	fake_let_go(host);
 	KUNIT_EXPECT_EQ(test, atomic_read(&host->wrong), 0);
 }
 
 int fake_begin(struct kunit *test)
 {
 	fake_network = (struct fake_network){ .source_port = FAKE_PORT };
-	return host_begin(&fake_a, 1) ?: host_begin(&fake_b, 2);
+	return host_begin(&fake_a) ?: host_begin(&fake_b);
 }
 
 void fake_end(struct kunit *test)
@@ -367,9 +409,10 @@ void fake_send(struct kunit *test, struct fake_host *from, u32 length)
 
 struct tgw_conn *fake_call(void)
 {
-	struct sockaddr_in6 from = { AF_INET6, .sin6_addr = fake_a.locator.ip };
-	struct sockaddr_in6 to = { AF_INET6, .sin6_addr = fake_b.locator.ip };
+	union tgw_sockaddr from = { .v6 = { AF_INET6,
+					    .sin6_addr = fake_a.locator.ip } };
+	union tgw_sockaddr to = { .v6 = { AF_INET6,
+					  .sin6_addr = fake_b.locator.ip } };
 
-	return fake_connect(&init_net, (struct sockaddr *)&from,
-			    (struct sockaddr *)&to);
+	return fake_dial(&from, &to, TGW_TRANSPORT_RC);
 }

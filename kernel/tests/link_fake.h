@@ -16,6 +16,8 @@
  * @break_in: the packet, counting down, that is lost with its connection
  * @longest: unless it is zero, a longer packet has the same fate
  * @calls_to_lose: so many requests to connect get neither answer nor error
+ * @dead_transports: nor does any on this set
+ * @calls: requests to connect, by transport
  * @hold_reports: no TGW_CONN_SENT until fake_release_reports()
  * @source_port: what callers appear to come from
  * @packets: sent
@@ -27,6 +29,8 @@ struct fake_network {
 	atomic_t break_in;
 	u32 longest;
 	atomic_t calls_to_lose;
+	u8 dead_transports;
+	atomic_t calls[TGW_TRANSPORTS];
 	bool hold_reports;
 	u16 source_port;
 	atomic_t packets;
@@ -64,6 +68,10 @@ extern struct fake_host fake_a, fake_b;
 int fake_begin(struct kunit *test);
 void fake_end(struct kunit *test);
 
+/* Replaces the host's rail, which starts with rc alone, by one with this @set. */
+int fake_set_rail(struct fake_host *host, u8 set);
+/* Stops watching the link. */
+void fake_let_go(struct fake_host *host);
 struct tgw_link *fake_link(struct kunit *test, struct fake_host *from);
 void fake_send(struct kunit *test, struct fake_host *from, u32 length);
 void fake_release_reports(void);

@@ -211,7 +211,7 @@ static void crossing_connects_leave_one(struct kunit *test)
 
 static void path_for_hellos_only_is_given_up(struct kunit *test)
 {
-	fake_network.longest = sizeof(struct tgw_hello);
+	fake_network.longest = TGW_PACKET_MIN / 2;
 	round_trip(test);
 	fake_send(test, &fake_a, 2 * TGW_PACKET_MIN);
 	fake_await_loss(test, &fake_a, 1, -EHOSTDOWN);
@@ -291,8 +291,8 @@ static void false_locator_fails_only_its_user(struct kunit *test)
 	nowhere.ip.s6_addr[15] = 0;
 	liar = tgw_link_get(&fake_a.host, fake_b.host.incarnation, &nowhere, 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, liar);
-	tgw_link_put(liar);
 	round_trip(test);
+	tgw_link_put(liar);
 	fake_await_loss(test, &fake_a, 1, -EHOSTUNREACH);
 	round_trip(test);
 }
@@ -331,8 +331,7 @@ static void new_epoch_ends_both_sides(struct kunit *test)
 
 	fake_await_loss(test, &fake_a, 1, -EHOSTDOWN);
 	fake_await_loss(test, &fake_b, 1, -ECONNRESET);
-	tgw_link_put(fake_b.link);
-	fake_b.link = NULL;
+	fake_let_go(&fake_b);
 	round_trip(test);
 }
 

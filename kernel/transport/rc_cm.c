@@ -7,18 +7,12 @@
  * tries, so that and the end of a connection which never came up run on a
  * workqueue, where they keep no link waiting.
  */
-#include <linux/random.h>
 #include <linux/slab.h>
-#include <net/sock.h>
 
 #include "transport/rc.h"
 
-#define RC_BACKLOG 128
-#define RC_RESOLVE_MS 2000
-#define RC_BIND_TRIES 16
 #define RC_FIRST_NUDGE_MS 20
-
-static struct workqueue_struct *rc_workqueue;
+#define RC_RETRY_FOR_EVER 7
 
 static void rc_set_up(struct tgw_rc *rc)
 {
@@ -36,7 +30,7 @@ static void rc_nudge_later(struct tgw_rc *rc)
 {
 	if (!rc->passive && rc->device->ops.driver_id == RDMA_DRIVER_SIW &&
 	    rc->nudges < TGW_RC_MAX_NUDGES)
-		queue_delayed_work(rc_workqueue, &rc->nudge,
+		queue_delayed_work(tgw_slow_workqueue, &rc->nudge,
 				   msecs_to_jiffies(RC_FIRST_NUDGE_MS
 						    << rc->nudges++));
 }
@@ -65,14 +59,17 @@ static void rc_setup(struct work_struct *work)
 	struct tgw_rc *rc = container_of(work, struct tgw_rc, setup);
 	struct rdma_conn_param param = {
 		.retry_count = 7,
-		/* Credits promise a buffer, and retries would hide a bug. */
-		.rnr_retry_count = 0,
 	};
 	int err;
 
 	if (READ_ONCE(rc->error))
 		return;
 	err = tgw_rc_create_verbs(rc);
+	if (!err && rc->pool) {
+		/* Without one, credits promise a buffer and retries would hide a bug. */
+		param.rnr_retry_count = RC_RETRY_FOR_EVER;
+		err = rdma_set_min_rnr_timer(rc->id, IB_RNR_TIMER_000_32);
+	}
 	if (!err)
 		err = rc->passive ? rc_accept(rc, &param) :
 				    rdma_connect(rc->id, &param);
@@ -81,6 +78,20 @@ static void rc_setup(struct work_struct *work)
 	else if (rc->passive)
 		/* The other side speaks first, which proves it is ready. */
 		rc_set_up(rc);
+}
+
+static void rc_port_release(struct kref *refs)
+{
+	struct tgw_rc_port *port = container_of(refs, typeof(*port), refs);
+
+	mutex_destroy(&port->lock);
+	kfree(port);
+}
+
+static void rc_free(struct tgw_rc *rc)
+{
+	kref_put(&rc->port->refs, rc_port_release);
+	kvfree(rc);
 }
 
 static void rc_destroy(struct tgw_rc *rc)
@@ -93,7 +104,7 @@ static void rc_destroy(struct tgw_rc *rc)
 	cancel_work_sync(&rc->setup);
 	cancel_delayed_work_sync(&rc->nudge);
 	tgw_rc_destroy_verbs(rc);
-	kvfree(rc);
+	rc_free(rc);
 }
 
 static void rc_teardown(struct work_struct *work)
@@ -108,16 +119,20 @@ static void rc_close(struct tgw_conn *conn)
 	if (rc->up_reported)
 		rc_destroy(rc);
 	else
-		queue_work(rc_workqueue, &rc->teardown);
+		queue_work(tgw_slow_workqueue, &rc->teardown);
 }
 
-static struct tgw_rc *rc_alloc(void)
+static struct tgw_rc *rc_alloc(struct tgw_rc_port *port)
 {
 	struct tgw_rc *rc = kvzalloc(sizeof(*rc), GFP_KERNEL);
 
 	if (!rc)
 		return NULL;
 	tgw_conn_init(&rc->conn, &tgw_rc_transport);
+	kref_get(&port->refs);
+	rc->port = port;
+	rc->lent = -1;
+	init_completion(&rc->last_receive);
 	INIT_WORK(&rc->setup, rc_setup);
 	INIT_WORK(&rc->teardown, rc_teardown);
 	INIT_DELAYED_WORK(&rc->nudge, rc_nudge);
@@ -131,10 +146,13 @@ static int rc_conn_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 
 	switch (event->event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
-		err = rdma_resolve_route(id, RC_RESOLVE_MS);
+		err = rdma_resolve_route(id, TGW_CM_RESOLVE_MS);
 		break;
 	case RDMA_CM_EVENT_ROUTE_RESOLVED:
-		queue_work(rc_workqueue, &rc->setup);
+		/* The request carries it to the other end. iWARP has no path. */
+		if (id->route.path_rec && rc->port->service_level >= 0)
+			id->route.path_rec->sl = rc->port->service_level;
+		queue_work(tgw_slow_workqueue, &rc->setup);
 		break;
 	case RDMA_CM_EVENT_ESTABLISHED:
 		rc_set_up(rc);
@@ -156,48 +174,31 @@ static int rc_conn_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	return 0;
 }
 
-static void rc_set_port(struct sockaddr *addr, u16 port)
+/* iWARP runs over TCP, where the rail's own port is taken. */
+static u16 rc_wire_port(const struct tgw_listener *listener,
+			const union tgw_sockaddr *rail)
 {
-	if (addr->sa_family == AF_INET)
-		((struct sockaddr_in *)addr)->sin_port = htons(port);
-	else
-		((struct sockaddr_in6 *)addr)->sin6_port = htons(port);
+	return tgw_sockaddr_port(rail) - listener->iwarp;
 }
 
-/* Connections share ports, as there are fewer of those than of hosts. */
-static int rc_bind_privileged(struct rdma_cm_id *id, struct sockaddr *from)
+static struct tgw_conn *rc_connect(struct tgw_listener *from,
+				   const union tgw_sockaddr *rail)
 {
-	int err = rdma_set_reuseaddr(id, 1);
-	int tries = RC_BIND_TRIES;
-
-	if (err)
-		return err;
-	do {
-		rc_set_port(from,
-			    PROT_SOCK / 2 + get_random_u32() % (PROT_SOCK / 2));
-		err = rdma_bind_addr(id, from);
-	} while ((err == -EADDRINUSE || err == -EADDRNOTAVAIL) && --tries);
-	return err;
-}
-
-static struct tgw_conn *rc_connect(struct net *net, struct sockaddr *from,
-				   const struct sockaddr *to)
-{
-	struct tgw_rc *rc = rc_alloc();
+	struct tgw_rc_port *port = from->handle;
+	struct tgw_rc *rc = rc_alloc(port);
+	union tgw_sockaddr to = *rail;
 	int err;
 
 	if (!rc)
 		return ERR_PTR(-ENOMEM);
-	rc->id = rdma_create_id(net, rc_conn_handler, rc, RDMA_PS_TCP,
-				IB_QPT_RC);
+	rc->id = tgw_cm_create(port->id, rc_conn_handler, rc);
 	if (IS_ERR(rc->id)) {
 		err = PTR_ERR(rc->id);
-		kvfree(rc);
+		rc_free(rc);
 		return ERR_PTR(err);
 	}
-	err = rc_bind_privileged(rc->id, from);
-	if (!err)
-		err = rdma_resolve_addr(rc->id, NULL, to, RC_RESOLVE_MS);
+	tgw_sockaddr_set_port(&to, rc_wire_port(from, rail));
+	err = rdma_resolve_addr(rc->id, NULL, &to.any, TGW_CM_RESOLVE_MS);
 	if (err) {
 		rc_destroy(rc);
 		return ERR_PTR(err);
@@ -208,23 +209,22 @@ static struct tgw_conn *rc_connect(struct net *net, struct sockaddr *from,
 /* On an error, rdma_cm rejects the request and destroys @id. */
 static int rc_incoming(struct tgw_listener *listener, struct rdma_cm_id *id)
 {
-	struct sockaddr *from = (struct sockaddr *)&id->route.addr.dst_addr;
-	struct tgw_rc *rc = rc_alloc();
+	struct tgw_rc *rc = rc_alloc(listener->handle);
 	int err;
 
 	if (!rc)
 		return -ENOMEM;
 	rc->id = id;
 	rc->passive = true;
-	err = listener->incoming(listener, &rc->conn, from);
+	err = listener->incoming(listener, &rc->conn, tgw_cm_peer(id));
 	if (err) {
-		kvfree(rc);
+		rc_free(rc);
 		return err;
 	}
 	/* Even if the user has closed it by now, that waits for this handler. */
 	id->context = rc;
 	id->event_handler = rc_conn_handler;
-	queue_work(rc_workqueue, &rc->setup);
+	queue_work(tgw_slow_workqueue, &rc->setup);
 	return 0;
 }
 
@@ -233,57 +233,67 @@ static int rc_listen_handler(struct rdma_cm_id *id, struct rdma_cm_event *event)
 	struct tgw_listener *listener = id->context;
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST)
-		return rc_incoming(listener, id);
+		return listener->admits(listener, tgw_cm_peer(id)) ?
+			       rc_incoming(listener, id) :
+			       -EACCES;
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
 		listener->gone(listener);
 	return 0;
 }
 
-static int rc_bind_and_listen(struct rdma_cm_id *id, struct sockaddr *at)
+static struct rdma_cm_id *rc_bind(struct tgw_listener *listener)
 {
-	int err = rdma_bind_addr(id, at);
-
-	if (err)
-		return err;
-	/* A loopback address binds to no device, and would listen on all. */
-	if (!id->device)
-		return -ENODEV;
-	if (!(id->device->attrs.device_cap_flags &
-	      IB_DEVICE_MEM_MGT_EXTENSIONS))
-		return -EOPNOTSUPP;
-	return rdma_listen(id, RC_BACKLOG);
-}
-
-static int rc_listen(struct tgw_listener *listener, struct net *net,
-		     struct sockaddr *at)
-{
+	const union tgw_sockaddr *at = &listener->at;
 	struct rdma_cm_id *id;
-	int err;
 
-	id = rdma_create_id(net, rc_listen_handler, listener, RDMA_PS_TCP,
-			    IB_QPT_RC);
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	err = rc_bind_and_listen(id, at);
-	if (err) {
-		rdma_destroy_id(id);
-		return err;
-	}
-	strscpy(listener->device, dev_name(&id->device->dev),
-		sizeof(listener->device));
-	listener->handle = id;
-	return 0;
+	id = tgw_cm_bind(listener, tgw_sockaddr_port(at), IB_QPT_RC,
+			 rc_listen_handler);
+	if (IS_ERR(id) || !listener->iwarp)
+		return id;
+	rdma_destroy_id(id);
+	return tgw_cm_bind(listener, rc_wire_port(listener, at), IB_QPT_RC,
+			   rc_listen_handler);
 }
 
 static void rc_unlisten(struct tgw_listener *listener)
 {
-	rdma_destroy_id(listener->handle);
+	struct tgw_rc_port *port = listener->handle;
+
+	if (!IS_ERR(port->id))
+		rdma_destroy_id(port->id);
+	kref_put(&port->refs, rc_port_release);
+}
+
+static int rc_listen(struct tgw_listener *listener)
+{
+	struct tgw_rc_port *port = kzalloc(sizeof(*port), GFP_KERNEL);
+	int err;
+
+	if (!port)
+		return -ENOMEM;
+	kref_init(&port->refs);
+	mutex_init(&port->lock);
+	port->service_level = listener->service_level;
+	listener->handle = port;
+
+	port->id = rc_bind(listener);
+	if (IS_ERR(port->id))
+		err = PTR_ERR(port->id);
+	else if (!(port->id->device->attrs.device_cap_flags &
+		   IB_DEVICE_MEM_MGT_EXTENSIONS))
+		err = -EOPNOTSUPP;
+	else
+		err = tgw_cm_listen(port->id);
+	if (err)
+		rc_unlisten(listener);
+	return err;
 }
 
 const struct tgw_transport tgw_rc_transport = {
 	.name = "rc",
 	.listen = rc_listen,
 	.unlisten = rc_unlisten,
+	.show = tgw_rc_show,
 	.connect = rc_connect,
 	.close = rc_close,
 	.sever = tgw_rc_sever,
@@ -295,16 +305,3 @@ const struct tgw_transport tgw_rc_transport = {
 	.revoke = tgw_rc_revoke,
 	.write = tgw_rc_write,
 };
-
-int tgw_rc_init(void)
-{
-	rc_workqueue = alloc_workqueue("tagwire_rc", WQ_UNBOUND, 0);
-	return rc_workqueue ? 0 : -ENOMEM;
-}
-
-void tgw_rc_exit(void)
-{
-	/* Until its teardown, an id's handler may queue work, which a drain refuses. */
-	flush_workqueue(rc_workqueue);
-	destroy_workqueue(rc_workqueue);
-}

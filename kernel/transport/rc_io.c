@@ -38,21 +38,44 @@ static int rc_post_receive_batch(struct tgw_rc *rc)
 	return ib_post_recv(rc->qp, requests, NULL);
 }
 
+static int rc_return_lent(struct tgw_rc *rc)
+{
+	int number = rc->lent;
+
+	if (number < 0)
+		return 0;
+	rc->lent = -1;
+	rc->conn.fresh++;
+	return tgw_rc_pool_post(rc->pool, number);
+}
+
 int tgw_rc_post_receives(struct tgw_rc *rc)
 {
 	const u32 low = TGW_RC_DEPTH - TGW_RC_REPOST_BATCH;
 	int err = 0;
 
+	if (rc->pool)
+		return rc_return_lent(rc);
 	while (!err && rc_in_flight(&rc->receives) <= low)
 		err = rc_post_receive_batch(rc);
 	return err;
 }
 
+/* The buffer of a receive that has completed, well or not. */
+static struct tgw_dma_buffer *rc_take_buffer(struct tgw_rc *rc,
+					     const struct ib_wc *wc)
+{
+	if (!rc->pool)
+		return &rc->receive_buffers[rc->receives.finished++ %
+					    TGW_RC_DEPTH];
+	rc->lent = lower_32_bits(wc->wr_id);
+	return &rc->pool->buffers[rc->lent];
+}
+
 static int rc_received(struct tgw_rc *rc, const struct ib_wc *wc,
 		       struct tgw_arrival *arrival)
 {
-	u32 slot = rc->receives.finished++ % TGW_RC_DEPTH;
-	struct tgw_dma_buffer *buffer = &rc->receive_buffers[slot];
+	struct tgw_dma_buffer *buffer = rc_take_buffer(rc, wc);
 
 	/* A write with immediate data has a length and fills no buffer. */
 	if (wc->opcode != IB_WC_RECV || wc->byte_len > buffer->size)
@@ -79,6 +102,8 @@ static int rc_complete(struct tgw_rc *rc, const struct ib_wc *wc,
 					       "tagwire: %pISc: %s\n",
 					       &rc->id->route.addr.dst_addr,
 					       ib_wc_status_msg(wc->status));
+		if (upper_32_bits(wc->wr_id) == TGW_RC_RECEIVE)
+			rc_take_buffer(rc, wc);
 		return -EIO;
 	}
 
@@ -102,24 +127,42 @@ static int rc_complete(struct tgw_rc *rc, const struct ib_wc *wc,
 	}
 }
 
+/* Returns NULL if there is none. */
+static const struct ib_wc *rc_next_completion(struct tgw_rc *rc)
+{
+	if (rc->completion_next == rc->completion_count) {
+		int count =
+			ib_poll_cq(rc->cq, TGW_RC_POLL_BATCH, rc->completions);
+
+		if (unlikely(count < 0))
+			tgw_rc_fail(rc, -EIO);
+		if (count <= 0)
+			return NULL;
+		rc->completion_count = count;
+		rc->completion_next = 0;
+	}
+	return &rc->completions[rc->completion_next++];
+}
+
 static int rc_next_event(struct tgw_rc *rc, struct tgw_arrival *arrival)
 {
 	int event = TGW_CONN_IDLE;
+	const struct ib_wc *wc;
 
-	while (event == TGW_CONN_IDLE) {
-		if (rc->completion_next == rc->completion_count) {
-			int count = ib_poll_cq(rc->cq, TGW_RC_POLL_BATCH,
-					       rc->completions);
-
-			if (count <= 0)
-				return count;
-			rc->completion_count = count;
-			rc->completion_next = 0;
-		}
-		event = rc_complete(rc, &rc->completions[rc->completion_next++],
-				    arrival);
-	}
+	while (event == TGW_CONN_IDLE && (wc = rc_next_completion(rc)))
+		event = rc_complete(rc, wc, arrival);
 	return event;
+}
+
+/* For a connection that is ending: gives the pool what it has taken from there. */
+void tgw_rc_return_buffers(struct tgw_rc *rc)
+{
+	const struct ib_wc *wc;
+
+	rc_return_lent(rc);
+	while ((wc = rc_next_completion(rc)))
+		if (upper_32_bits(wc->wr_id) == TGW_RC_RECEIVE)
+			tgw_rc_pool_post(rc->pool, lower_32_bits(wc->wr_id));
 }
 
 int tgw_rc_poll(struct tgw_conn *conn, struct tgw_arrival *arrival)

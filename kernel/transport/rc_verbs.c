@@ -2,6 +2,9 @@
 /* The verbs objects and buffers of one reliable connection. */
 #include "transport/rc.h"
 
+/* For a queue pair to let go of a shared queue; rxe in Linux 6.1 never says so. */
+#define RC_LAST_RECEIVE_WAIT (HZ / 10)
+
 /* Software devices hold their queue's lock here, so this may only wake. */
 static void rc_completion(struct ib_cq *cq, void *context)
 {
@@ -12,12 +15,18 @@ static void rc_completion(struct ib_cq *cq, void *context)
 
 static void rc_event(struct ib_event *event, void *context)
 {
+	struct tgw_rc *rc = context;
+
 	switch (event->event) {
+	case IB_EVENT_QP_LAST_WQE_REACHED:
+		complete(&rc->last_receive);
+		/* With a pool, no flushed receive tells of the error. */
+		fallthrough;
 	case IB_EVENT_CQ_ERR:
 	case IB_EVENT_QP_FATAL:
 	case IB_EVENT_QP_REQ_ERR:
 	case IB_EVENT_QP_ACCESS_ERR:
-		tgw_rc_fail(context, -EIO);
+		tgw_rc_fail(rc, -EIO);
 		break;
 	default:
 		break;
@@ -38,7 +47,8 @@ static int rc_create_cq(struct tgw_rc *rc)
 	static atomic_t vector;
 	struct ib_cq_init_attr attr = {
 		/* After an error every request completes, signalled or not. */
-		.cqe = rc_send_queue_size(rc) + TGW_RC_DEPTH,
+		.cqe = rc_send_queue_size(rc) +
+		       (rc->pool ? TGW_RC_SHARED_DEPTH : TGW_RC_DEPTH),
 		.comp_vector = (u32)atomic_inc_return(&vector) %
 			       rc->device->num_comp_vectors,
 	};
@@ -59,9 +69,10 @@ static int rc_create_qp(struct tgw_rc *rc, u32 max_inline)
 		.send_cq = rc->cq,
 		.recv_cq = rc->cq,
 		.cap.max_send_wr = rc_send_queue_size(rc),
-		.cap.max_recv_wr = TGW_RC_DEPTH,
+		.srq = rc->pool ? rc->pool->srq : NULL,
+		.cap.max_recv_wr = rc->pool ? 0 : TGW_RC_DEPTH,
 		.cap.max_send_sge = rc->max_sge,
-		.cap.max_recv_sge = 1,
+		.cap.max_recv_sge = rc->pool ? 0 : 1,
 		.cap.max_inline_data = max_inline,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
@@ -129,19 +140,17 @@ static void rc_destroy_windows(struct tgw_rc *rc)
 static int rc_create_buffers(struct tgw_rc *rc)
 {
 	unsigned int i;
-	int err;
+	int err = 0;
 
-	for (i = 0; i < TGW_RC_DEPTH; i++) {
-		err = tgw_dma_alloc(rc->device, &rc->receive_buffers[i],
-				    TGW_RC_PACKET_SIZE, DMA_FROM_DEVICE);
-		if (err)
-			return err;
+	for (i = 0; !err && i < TGW_RC_DEPTH; i++) {
 		err = tgw_dma_alloc(rc->device, &rc->send_buffers[i],
-				    TGW_RC_PACKET_SIZE, DMA_TO_DEVICE);
-		if (err)
-			return err;
+				    rc->conn.packet_size, DMA_TO_DEVICE);
+		if (!err && !rc->pool)
+			err = tgw_dma_alloc(rc->device, &rc->receive_buffers[i],
+					    rc->conn.packet_size,
+					    DMA_FROM_DEVICE);
 	}
-	return 0;
+	return err;
 }
 
 static void rc_set_limits(struct tgw_rc *rc)
@@ -149,7 +158,12 @@ static void rc_set_limits(struct tgw_rc *rc)
 	const struct ib_device_attr *attrs = &rc->device->attrs;
 
 	rc->conn.packet_size = TGW_RC_PACKET_SIZE;
+	/* rxe loses a shared buffer that is half filled when its connection ends. */
+	if (rc->pool && tgw_rc_is_rxe(rc->device))
+		rc->conn.packet_size =
+			ib_mtu_enum_to_int(rc->id->route.path_rec->mtu);
 	rc->conn.depth = TGW_RC_DEPTH;
+	rc->conn.fresh = rc->pool ? TGW_RC_DEPTH : 0;
 	rc->conn.window_pages = min_t(u32, TGW_WINDOW_BYTES / PAGE_SIZE,
 				      attrs->max_fast_reg_page_list_len);
 	rc->max_sge = min(attrs->max_send_sge, TGW_RC_MAX_SGE);
@@ -162,6 +176,12 @@ static void rc_set_limits(struct tgw_rc *rc)
 				  U32_MAX;
 }
 
+/* rxe checks a shared buffer against the domain of the queue pair. */
+static bool rc_borrows_pd(const struct tgw_rc *rc)
+{
+	return rc->pool && tgw_rc_is_rxe(rc->device);
+}
+
 int tgw_rc_create_verbs(struct tgw_rc *rc)
 {
 	struct ib_pd *pd;
@@ -171,9 +191,10 @@ int tgw_rc_create_verbs(struct tgw_rc *rc)
 	if (!ib_device_try_get(rc->id->device))
 		return -ENODEV;
 	rc->device = rc->id->device;
+	rc->pool = tgw_rc_pool_get(rc->port, rc->id);
 	rc_set_limits(rc);
 
-	pd = ib_alloc_pd(rc->device, 0);
+	pd = rc_borrows_pd(rc) ? rc->pool->pd : ib_alloc_pd(rc->device, 0);
 	if (IS_ERR(pd))
 		return PTR_ERR(pd);
 	rc->pd = pd;
@@ -190,9 +211,27 @@ int tgw_rc_create_verbs(struct tgw_rc *rc)
 	return tgw_rc_post_receives(rc);
 }
 
+static int rc_stop_qp(struct tgw_rc *rc)
+{
+	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
+
+	return ib_modify_qp(rc->qp, &attr, IB_QP_STATE);
+}
+
+/* Some devices drop a queue pair's completions with it, and rxe adds to them. */
+static void rc_destroy_sharing_qp(struct tgw_rc *rc)
+{
+	if (!rc_stop_qp(rc))
+		wait_for_completion_timeout(&rc->last_receive,
+					    RC_LAST_RECEIVE_WAIT);
+	tgw_rc_return_buffers(rc);
+	ib_destroy_qp(rc->qp);
+	tgw_rc_return_buffers(rc);
+}
+
 /*
- * No request owns anything that its completion would have to free, so there is
- * no drain: with the queue pair gone, the device is done with all memory.
+ * Only a shared buffer needs its completion, so there is no other drain: with the
+ * queue pair gone, the device is done with all memory.
  */
 void tgw_rc_destroy_verbs(struct tgw_rc *rc)
 {
@@ -200,7 +239,9 @@ void tgw_rc_destroy_verbs(struct tgw_rc *rc)
 
 	if (!rc->device)
 		return;
-	if (rc->qp)
+	if (rc->qp && rc->pool)
+		rc_destroy_sharing_qp(rc);
+	else if (rc->qp)
 		ib_destroy_qp(rc->qp);
 	if (rc->exposed)
 		rc_destroy_windows(rc);
@@ -210,17 +251,18 @@ void tgw_rc_destroy_verbs(struct tgw_rc *rc)
 	}
 	if (rc->cq)
 		ib_destroy_cq(rc->cq);
-	if (rc->pd)
+	if (rc->pd && !rc_borrows_pd(rc))
 		ib_dealloc_pd(rc->pd);
+	if (rc->pool)
+		tgw_rc_pool_put(rc->pool);
 	ib_device_put(rc->device);
 }
 
 void tgw_rc_sever(struct tgw_conn *conn)
 {
-	struct ib_qp_attr attr = { .qp_state = IB_QPS_ERR };
 	struct tgw_rc *rc = tgw_rc_of(conn);
-	int err = ib_modify_qp(rc->qp, &attr, IB_QP_STATE);
 
-	if (err)
-		tgw_rc_fail(rc, err);
+	/* An idle queue pair on a pool may give no sign of it. */
+	if (rc_stop_qp(rc) || rc->pool)
+		tgw_rc_fail(rc, -EIO);
 }

@@ -11,12 +11,16 @@
 #define TGW_TRANSPORT_H
 
 #include <linux/sizes.h>
-#include <linux/socket.h>
 #include <linux/spinlock.h>
+#include <linux/tagwire_netlink.h>
 
 #include "mem/buffer.h"
+#include "transport/sockaddr.h"
 
 struct net;
+struct seq_file;
+
+#define TGW_TRANSPORTS (TGW_TRANSPORT_TCP + 1)
 
 /* Windows that a connection can expose at once, and also write at once. */
 #define TGW_WINDOWS 8
@@ -61,6 +65,8 @@ struct tgw_waker {
  * @fresh: those made ready since the user last cleared this. The user sees to
  *	it that the other end sends only into buffers that are ready.
  * @window_pages: the most pages in an exposed window
+ * @bulk_arrived: part of a window has come since the user last cleared this. A
+ *	device that writes windows by itself never sets it.
  * @lock: guards @waker, and is taken in interrupts
  * @waker: whom to tell that there may be an event
  */
@@ -70,39 +76,63 @@ struct tgw_conn {
 	u32 depth;
 	u32 fresh;
 	u32 window_pages;
+	bool bulk_arrived;
 	spinlock_t lock; /* innermost */
 	struct tgw_waker *waker;
 };
 
+/* What a transport knows of its connection; zero where it knows nothing. */
+struct tgw_conn_gauges {
+	u32 rtt_us;
+	u32 resends;
+};
+
 /**
- * struct tgw_listener - the user sets the callbacks, which may sleep but must
- *	not wait for a call into the transport
- * @incoming: takes @conn and returns 0, or refuses it
+ * struct tgw_listener - one address's presence on one transport. The user sets
+ *	all down to @service_level, and ->listen() the rest. The callbacks may
+ *	sleep, but must not wait for a call into the transport.
+ * @admits: whether a caller is worth any memory
+ * @incoming: takes @conn of such a caller and returns 0, or refuses it
  * @gone: the device is being removed, which waits for ->unlisten()
- * @device: the name of the device, set by ->listen()
+ * @net: the namespace; the user unlistens before it ends
+ * @at: where to listen, and the address to connect from
+ * @tos: the traffic class byte of IP
+ * @service_level: or negative, to leave it to the fabric
+ * @device: the name of the RDMA device, if there is one
+ * @iwarp: it reaches only other iWARP devices
  * @handle: the transport's own
  */
 struct tgw_listener {
+	bool (*admits)(struct tgw_listener *listener,
+		       const union tgw_sockaddr *from);
 	int (*incoming)(struct tgw_listener *listener, struct tgw_conn *conn,
-			const struct sockaddr *from);
+			const union tgw_sockaddr *from);
 	void (*gone)(struct tgw_listener *listener);
+	struct net *net;
+	union tgw_sockaddr at;
+	u8 tos;
+	s8 service_level;
 	char device[64];
+	bool iwarp;
 	void *handle;
 };
 
 /**
  * struct tgw_transport - the operations of one kind of network
  * @name: for administrators
- * @listen: fails with -ENODEV if no suitable device has the address
- * @unlisten: returns after the last callback
- * @connect: starts to connect from a privileged port at the address @from
+ * @listen: fails with -ENODEV or -EOPNOTSUPP if no suitable device has the address
+ * @unlisten: follows the close of its connections; returns after the last callback
+ * @show: optional; adds " name=value" pairs to a line in debugfs
+ * @connect: starts to connect from a privileged port, which takes a kernel thread
  * @close: on return the network can reach no window any more
  * @sever: causes a failure as the network would, for tests
+ * @measure: optional; never sleeps
  * @poll: returns the next event, or an error: -ECONNREFUSED if the other host
- *	is there and does not want the connection
+ *	is there and does not want the connection, -EPROTO if it makes no sense
  * @arm: asks to be woken for the next event; true if there is one already
  * @buffer: where to build the next packet, or NULL until after a wake-up
- * @send: sends the packet in that buffer
+ * @send: sends the packet in that buffer, whose length is a multiple of 8
+ * @flush: optional; until it is called, sends and writes may wait for more
  * @expose: lets the other end write @window, from the next packet on
  * @revoke: ends that for the oldest exposed window
  * @write: copies @window to @target, ahead of the next packet
@@ -110,18 +140,21 @@ struct tgw_listener {
 struct tgw_transport {
 	const char *name;
 
-	int (*listen)(struct tgw_listener *listener, struct net *net,
-		      struct sockaddr *at);
+	int (*listen)(struct tgw_listener *listener);
 	void (*unlisten)(struct tgw_listener *listener);
-	struct tgw_conn *(*connect)(struct net *net, struct sockaddr *from,
-				    const struct sockaddr *to);
+	void (*show)(const struct tgw_listener *listener,
+		     struct seq_file *file);
+	struct tgw_conn *(*connect)(struct tgw_listener *from,
+				    const union tgw_sockaddr *to);
 	void (*close)(struct tgw_conn *conn);
 	void (*sever)(struct tgw_conn *conn);
+	void (*measure)(struct tgw_conn *conn, struct tgw_conn_gauges *gauges);
 
 	int (*poll)(struct tgw_conn *conn, struct tgw_arrival *arrival);
 	bool (*arm)(struct tgw_conn *conn);
 	void *(*buffer)(struct tgw_conn *conn);
 	int (*send)(struct tgw_conn *conn, u32 length, bool report);
+	int (*flush)(struct tgw_conn *conn);
 
 	int (*expose)(struct tgw_conn *conn, const struct tgw_window *window,
 		      struct tgw_target *target);
@@ -163,9 +196,23 @@ static inline void tgw_conn_close(struct tgw_conn *conn)
 	conn->ops->close(conn);
 }
 
-/* RDMA reliable connections. Exit waits for those that are still closing. */
+static inline int tgw_conn_flush(struct tgw_conn *conn)
+{
+	return conn->ops->flush ? conn->ops->flush(conn) : 0;
+}
+
 extern const struct tgw_transport tgw_rc_transport;
-int tgw_rc_init(void);
-void tgw_rc_exit(void);
+extern const struct tgw_transport tgw_ud_transport;
+extern const struct tgw_transport tgw_tcp_transport;
+/* By enum tgw_transport_id. */
+extern const struct tgw_transport *const tgw_transports[TGW_TRANSPORTS];
+
+/* For the transports: work in place of an interrupt, and work that may take long. */
+extern struct workqueue_struct *tgw_prompt_workqueue;
+extern struct workqueue_struct *tgw_slow_workqueue;
+
+/* Exit waits for the connections that are still closing. */
+int tgw_transports_init(void);
+void tgw_transports_exit(void);
 
 #endif /* TGW_TRANSPORT_H */
