@@ -99,7 +99,7 @@ pack_initramfs()
 	cp "$cache/busybox/bin/busybox" "$root/bin"
 	cp "$top/tools/vm/guest/init" "$root"
 	cp "$top/tools/vm/guest/hosts" "$files/etc"
-	cp "$build/vm/bin/on" "$top/tools/vm/guest/ssh" "$files/usr/local/bin"
+	cp "$build/vm/bin/on" "$top"/tools/vm/guest/{host2-power,reset-host,ssh} "$files/usr/local/bin"
 	cp "$build/vm/bin/on-agent" "$files/usr/local/sbin"
 	# Loading tagwire runs the suites that are linked into it, unless told not to.
 	echo "options kunit enable=$kunit" >"$files/etc/modprobe.d/kunit.conf"

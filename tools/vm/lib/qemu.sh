@@ -42,12 +42,14 @@ start_guest()
 	      -append "$cmdline guest=host$n"
 	      -chardev 'stdio,id=console,mux=on,signal=off' -serial chardev:console
 	      -virtfs "local,path=/,mount_tag=root,readonly=on,$share"
-	      -device 'virtio-serial-pci,max_ports=4')
+	      -device 'virtio-serial-pci,max_ports=5')
 	[[ -z $out ]] || args+=(-virtfs "local,path=${out//,/,,},mount_tag=out,$share")
 	for port in setup command finish; do
 		args+=(-chardev "socket,id=$port,path=$tmp/$port$n,server=on,wait=off"
 		       -device "virtserialport,chardev=$port,nr=$((++nr))")
 	done
+	((n > 1 || hosts == 1)) || args+=(-chardev "pipe,id=power,path=$tmp/power"
+					  -device 'virtserialport,chardev=power,nr=4')
 
 	# eth0 carries "on" and eth1 the rail.
 	((n > 1)) || server=on
@@ -59,7 +61,7 @@ start_guest()
 	# The parent-death signal covers a rig that is itself killed outright.
 	mkfifo "$tmp/console$n"
 	setpriv --pdeathsig KILL "${qemu[@]}" "${accel[@]}" "${args[@]}" \
-		<>"$tmp/console$n" >"$logs/host$n.log" 2>&1 &
+		<>"$tmp/console$n" >>"$logs/host$n.log" 2>&1 &
 	qemu_pids[n]=$!
 
 	until [[ -S $tmp/finish$n ]] &&
@@ -67,6 +69,13 @@ start_guest()
 		guest_alive "$n" || die "QEMU did not start: $(<"$logs/host$n.log")"
 		sleep 0.02
 	done
+}
+
+# kill_guest N: as a power cut would. It can be started again.
+kill_guest()
+{
+	{ kill -KILL "${qemu_pids[$1]}" && wait "${qemu_pids[$1]}"; } 2>/dev/null || true
+	rm "$tmp"/{console,setup,command,finish}"$1"
 }
 
 guest_alive()
