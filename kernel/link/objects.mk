@@ -8,4 +8,4 @@ tagwire-y += $(addprefix transport/,cm.o dma.o rc_cm.o rc_io.o rc_pool.o \
 	ud_verbs.o)
 tagwire-y += inspect/netlink_link.o inspect/netlink_rail.o
 tagwire-$(CONFIG_TAGWIRE_KUNIT_TEST) += $(addprefix tests/,link_fake.o \
-	link_test.o link_wire_test.o)
+	link_path_test.o link_test.o link_wire_test.o tcp_test.o ud_flow_test.o)

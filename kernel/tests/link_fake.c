@@ -3,6 +3,7 @@
 #include <net/flow.h>
 #include <net/ipv6.h>
 
+#include "tests/bytes_fake.h"
 #include "tests/link_fake.h"
 
 struct fake_packet {
@@ -276,23 +277,13 @@ static struct fake_host *host_of(struct tgw_link *link)
 	return container_of(tgw_link_host(link), struct fake_host, host);
 }
 
-/* Depends on the frame's length too, so a frame that is cut short is wrong. */
-static u8 frame_byte(u32 number, u32 length, u32 offset)
-{
-	return hash_32(number * 65599 + length * 257 + offset, 8);
-}
-
 static void host_frame(struct tgw_link *link, const void *bytes, size_t length,
 		       struct tgw_batch *batch)
 {
 	struct fake_host *host = host_of(link);
-	u32 number = atomic_read(&host->received), i;
-	bool right = IS_ALIGNED((uintptr_t)bytes, 8);
 
-	for (i = 0; i < length; i++)
-		right &= ((const u8 *)bytes)[i] ==
-			 frame_byte(number, length, i);
-	if (!right)
+	if (!IS_ALIGNED((uintptr_t)bytes, 8) ||
+	    !fake_matches(bytes, atomic_read(&host->received), length))
 		atomic_inc(&host->wrong);
 	atomic_inc(&host->received);
 }
@@ -395,14 +386,11 @@ void fake_send(struct kunit *test, struct fake_host *from, u32 length)
 	TGW_DEFINE_BATCH(batch);
 	struct tgw_link *link = fake_link(test, from);
 	struct tgw_frame *frame;
-	u32 i;
 
 	frame = kvmalloc(struct_size(frame, bytes, length), GFP_KERNEL);
 	KUNIT_ASSERT_NOT_NULL(test, frame);
 	frame->length = length;
-	for (i = 0; i < length; i++)
-		frame->bytes[i] = frame_byte(from->sent, length, i);
-	from->sent++;
+	fake_fill(frame->bytes, from->sent++, length);
 	tgw_link_send(link, frame, &batch);
 	tgw_batch_run(&batch);
 }
@@ -415,4 +403,40 @@ struct tgw_conn *fake_call(void)
 					  .sin6_addr = fake_b.locator.ip } };
 
 	return fake_dial(&from, &to, TGW_TRANSPORT_RC);
+}
+
+void fake_await_frames(struct kunit *test)
+{
+	FAKE_AWAIT(test, atomic_read(&fake_b.received) >= fake_a.sent);
+	FAKE_AWAIT(test, atomic_read(&fake_a.received) >= fake_b.sent);
+	KUNIT_ASSERT_EQ(test, atomic_read(&fake_b.received), fake_a.sent);
+	KUNIT_ASSERT_EQ(test, atomic_read(&fake_a.received), fake_b.sent);
+}
+
+void fake_expect_no_loss(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake_a.losses), 0);
+	KUNIT_EXPECT_EQ(test, atomic_read(&fake_b.losses), 0);
+}
+
+void fake_round_trip(struct kunit *test)
+{
+	fake_send(test, &fake_a, 8);
+	fake_await_frames(test);
+	fake_send(test, &fake_b, 8);
+	fake_await_frames(test);
+}
+
+void fake_tick_to(struct kunit *test, struct tgw_link *link, u32 silence)
+{
+	u64 reconnects = READ_ONCE(link->counters.reconnects);
+
+	for (;;) {
+		scoped_guard(mutex, &link->mutex)
+			if (link->counters.reconnects != reconnects ||
+			    link->silence >= silence)
+				return;
+		KUNIT_ASSERT_EQ(test, tgw_link_error(link), 0);
+		flush_delayed_work(&link->tick);
+	}
 }

@@ -74,6 +74,11 @@ int fake_set_rail(struct fake_host *host, u8 set);
 void fake_let_go(struct fake_host *host);
 struct tgw_link *fake_link(struct kunit *test, struct fake_host *from);
 void fake_send(struct kunit *test, struct fake_host *from, u32 length);
+void fake_await_frames(struct kunit *test);
+void fake_round_trip(struct kunit *test);
+void fake_expect_no_loss(struct kunit *test);
+/* Hurries the timer, until @link has reconnected or counted so much silence. */
+void fake_tick_to(struct kunit *test, struct tgw_link *link, u32 silence);
 void fake_release_reports(void);
 /* The connections that exist deliver nothing more, and report no error. */
 void fake_silence(void);

@@ -5,28 +5,6 @@
 
 #include "tests/link_fake.h"
 
-static void await_frames(struct kunit *test)
-{
-	FAKE_AWAIT(test, atomic_read(&fake_b.received) >= fake_a.sent);
-	FAKE_AWAIT(test, atomic_read(&fake_a.received) >= fake_b.sent);
-	KUNIT_ASSERT_EQ(test, atomic_read(&fake_b.received), fake_a.sent);
-	KUNIT_ASSERT_EQ(test, atomic_read(&fake_a.received), fake_b.sent);
-}
-
-static void expect_no_loss(struct kunit *test)
-{
-	KUNIT_EXPECT_EQ(test, atomic_read(&fake_a.losses), 0);
-	KUNIT_EXPECT_EQ(test, atomic_read(&fake_b.losses), 0);
-}
-
-static void round_trip(struct kunit *test)
-{
-	fake_send(test, &fake_a, 8);
-	await_frames(test);
-	fake_send(test, &fake_b, 8);
-	await_frames(test);
-}
-
 static void every_length_arrives(struct kunit *test)
 {
 	u32 length;
@@ -34,8 +12,8 @@ static void every_length_arrives(struct kunit *test)
 	for (length = 1; length <= 2 * TGW_PACKET_MIN + 64; length++)
 		fake_send(test, &fake_a, length);
 	fake_send(test, &fake_a, TGW_FRAME_MAX);
-	await_frames(test);
-	expect_no_loss(test);
+	fake_await_frames(test);
+	fake_expect_no_loss(test);
 }
 
 static void one_way_traffic_gets_pure_grants(struct kunit *test)
@@ -44,7 +22,7 @@ static void one_way_traffic_gets_pure_grants(struct kunit *test)
 
 	for (i = 0; i < 20 * FAKE_DEPTH; i++)
 		fake_send(test, &fake_a, TGW_PACKET_MIN / 2);
-	await_frames(test);
+	fake_await_frames(test);
 	KUNIT_EXPECT_GE(test,
 			fake_link(test, &fake_b)->counters.empty_packets_sent,
 			19);
@@ -57,10 +35,10 @@ static void dialogue_costs_a_packet_a_frame(struct kunit *test)
 	const int rounds = 10 * FAKE_DEPTH;
 	int i, packets;
 
-	round_trip(test);
+	fake_round_trip(test);
 	packets = atomic_read(&fake_network.packets);
 	for (i = 0; i < rounds; i++)
-		round_trip(test);
+		fake_round_trip(test);
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake_network.packets) - packets,
 			2 * rounds);
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake_network.reports), 0);
@@ -87,7 +65,7 @@ static struct test_lookout spy;
 static void cork_with_lookout(struct kunit *test)
 {
 	spy = (struct test_lookout){ .lookout.run = lookout_run };
-	round_trip(test);
+	fake_round_trip(test);
 	WRITE_ONCE(fake_network.hold_reports, true);
 	fake_send(test, &fake_a, 8);
 	KUNIT_ASSERT_FALSE(test,
@@ -95,7 +73,7 @@ static void cork_with_lookout(struct kunit *test)
 	fake_send(test, &fake_a, 8);
 	KUNIT_ASSERT_TRUE(test,
 			  tgw_link_add_lookout(fake_a.link, &spy.lookout));
-	await_frames(test);
+	fake_await_frames(test);
 }
 
 static void expect_one_lookout_run(struct kunit *test)
@@ -118,7 +96,7 @@ static void stream_shares_packets(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&spy.runs), 0);
 
 	fake_release_reports();
-	await_frames(test);
+	fake_await_frames(test);
 	KUNIT_EXPECT_EQ(test, fake_a.link->counters.packets_sent, packets + 1);
 	expect_one_lookout_run(test);
 }
@@ -129,7 +107,7 @@ static void lookout_runs_when_connection_ends(struct kunit *test)
 	atomic_set(&fake_network.break_in, 1);
 	fake_send(test, &fake_b, 8);
 	expect_one_lookout_run(test);
-	await_frames(test);
+	fake_await_frames(test);
 }
 
 /* Breaks fall in the middle of frames, and on HELLOs too. */
@@ -144,15 +122,15 @@ static void send_through_breaks(struct kunit *test, u64 seed)
 		u32 longest = draw & 6 ? 64 : 5 * TGW_PACKET_MIN;
 
 		if (i % 25 == 0) {
-			await_frames(test);
+			fake_await_frames(test);
 			atomic_cmpxchg(&fake_network.break_in, 0,
 				       1 + (draw >> 24) % 16);
 		}
 		fake_send(test, draw & 1 ? &fake_a : &fake_b,
 			  1 + (draw >> 8) % longest);
 	}
-	await_frames(test);
-	expect_no_loss(test);
+	fake_await_frames(test);
+	fake_expect_no_loss(test);
 	KUNIT_EXPECT_GT(test, fake_a.link->counters.reconnects, 10);
 	KUNIT_EXPECT_GT(test, fake_a.link->counters.frames_replayed, 0);
 }
@@ -170,8 +148,8 @@ static void lost_hellos_are_repeated(struct kunit *test)
 		fake_end(test);
 		KUNIT_ASSERT_EQ(test, fake_begin(test), 0);
 		atomic_set(&fake_network.break_in, packet);
-		round_trip(test);
-		expect_no_loss(test);
+		fake_round_trip(test);
+		fake_expect_no_loss(test);
 	}
 }
 
@@ -180,7 +158,7 @@ static void frame_counts_wrap(struct kunit *test)
 	const u32 skip = -200;
 	struct tgw_link *a, *b;
 
-	round_trip(test);
+	fake_round_trip(test);
 	a = fake_a.link;
 	b = fake_b.link;
 	scoped_guard(mutex, &a->mutex) {
@@ -202,37 +180,24 @@ static void crossing_connects_leave_one(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, fake_begin(test), 0);
 		fake_send(test, &fake_a, 100);
 		fake_send(test, &fake_b, 100);
-		await_frames(test);
+		fake_await_frames(test);
 		FAKE_AWAIT(test, atomic_read(&fake_network.connections) == 2);
-		round_trip(test);
-		expect_no_loss(test);
+		fake_round_trip(test);
+		fake_expect_no_loss(test);
 	}
 }
 
 static void path_for_hellos_only_is_given_up(struct kunit *test)
 {
 	fake_network.longest = TGW_PACKET_MIN / 2;
-	round_trip(test);
+	fake_round_trip(test);
 	fake_send(test, &fake_a, 2 * TGW_PACKET_MIN);
 	fake_await_loss(test, &fake_a, 1, -EHOSTDOWN);
 }
 
-/* Hurries the timer, until @link has reconnected or counted so much silence. */
-static void tick_to(struct kunit *test, struct tgw_link *link, u32 silence)
-{
-	for (;;) {
-		scoped_guard(mutex, &link->mutex)
-			if (link->counters.reconnects ||
-			    link->silence >= silence)
-				return;
-		KUNIT_ASSERT_EQ(test, tgw_link_error(link), 0);
-		flush_delayed_work(&link->tick);
-	}
-}
-
 static void send_into_silence(struct kunit *test)
 {
-	round_trip(test);
+	fake_round_trip(test);
 	fake_silence();
 	fake_send(test, &fake_a, 8);
 	fake_send(test, &fake_b, 8);
@@ -241,20 +206,20 @@ static void send_into_silence(struct kunit *test)
 static void silent_connection_is_replaced(struct kunit *test)
 {
 	send_into_silence(test);
-	tick_to(test, fake_a.link, 4);
-	await_frames(test);
-	expect_no_loss(test);
+	fake_tick_to(test, fake_a.link, 4);
+	fake_await_frames(test);
+	fake_expect_no_loss(test);
 }
 
 static void lost_call_is_repeated_in_time(struct kunit *test)
 {
 	send_into_silence(test);
 	atomic_set(&fake_network.calls_to_lose, 1);
-	tick_to(test, fake_a.link, 4);
+	fake_tick_to(test, fake_a.link, 4);
 	FAKE_AWAIT(test, !atomic_read(&fake_network.calls_to_lose));
-	tick_to(test, fake_a.link, 6);
-	await_frames(test);
-	expect_no_loss(test);
+	fake_tick_to(test, fake_a.link, 6);
+	fake_await_frames(test);
+	fake_expect_no_loss(test);
 }
 
 static void refusal_purges(struct kunit *test)
@@ -291,10 +256,10 @@ static void false_locator_fails_only_its_user(struct kunit *test)
 	nowhere.ip.s6_addr[15] = 0;
 	liar = tgw_link_get(&fake_a.host, fake_b.host.incarnation, &nowhere, 0);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, liar);
-	round_trip(test);
+	fake_round_trip(test);
 	tgw_link_put(liar);
 	fake_await_loss(test, &fake_a, 1, -EHOSTUNREACH);
-	round_trip(test);
+	fake_round_trip(test);
 }
 
 static void unprivileged_callers_are_refused(struct kunit *test)
@@ -317,7 +282,7 @@ static void new_epoch_ends_both_sides(struct kunit *test)
 {
 	struct tgw_link *old;
 
-	round_trip(test);
+	fake_round_trip(test);
 	old = fake_a.link;
 	/* The mutex keeps the loss from being reported. */
 	mutex_lock(&old->mutex);
@@ -332,12 +297,12 @@ static void new_epoch_ends_both_sides(struct kunit *test)
 	fake_await_loss(test, &fake_a, 1, -EHOSTDOWN);
 	fake_await_loss(test, &fake_b, 1, -ECONNRESET);
 	fake_let_go(&fake_b);
-	round_trip(test);
+	fake_round_trip(test);
 }
 
 static void rail_removal_loses_links(struct kunit *test)
 {
-	round_trip(test);
+	fake_round_trip(test);
 	KUNIT_ASSERT_EQ(test, tgw_rail_delete(&fake_a.host, LOOPBACK_IFINDEX),
 			0);
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake_a.losses), 1);

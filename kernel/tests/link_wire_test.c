@@ -205,6 +205,7 @@ static const struct test_packet bad_packets[] = {
 	{ "pull too long", { RECORD(PULL, PULL_SIZE, TGW_WINDOW_BYTES + 1) } },
 	{ "too many pulls", { RECORD(PULL, PULL_SIZE, 1, TGW_WINDOWS) } },
 	{ "answer to no pull", { RECORD(DONE, 8, TGW_OUTCOME_OK) } },
+	{ "half a rail", { RECORD(RAILS, 12, 0) } },
 	{ "short ready", { RECORD(READY, 8, TGW_OUTCOME_OK) } },
 	{ "ready for later", { RECORD(READY, READY_SIZE, TGW_OUTCOME_LATER) } },
 };
