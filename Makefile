@@ -31,7 +31,7 @@ record = @mkdir -p $(@D); echo $(call quote,$1) | cmp -s - $@ || \
 # Debian packages that "make user" needs. The rig installs them.
 PACKAGES := build-essential pkg-config libnl-genl-3-dev
 # The rig adds these, for what is built only where they are, and for its guests.
-RIG_PACKAGES = $(PACKAGES) libopenmpi-dev openmpi-bin jq
+RIG_PACKAGES = $(PACKAGES) libopenmpi-dev openmpi-bin jq python3
 
 pkg = $(if $2,$(shell $(PKG_CONFIG) $1 $2)$(if $(filter-out 0,$(.SHELLSTATUS)),\
 	$(error $2 is missing. On Debian: apt install $(sort $(PACKAGES)))))
@@ -147,15 +147,18 @@ bench:
 	@tools/bench/run
 
 clean:
-	rm -rf $(addprefix $(O)/,bin install lib model module obj selftests strict test tidy vm lock)
+	rm -rf $(addprefix $(O)/,bin deb docs install lib model module obj proof selftests strict test tidy vm lock)
 	@rmdir $(O) 2>/dev/null || true
 
 help:
 	@echo 'make [KDIR=dir]     the module for the running kernel, the library and the tools'
 	@echo 'make user           the library and the tools only'
 	@echo 'make install        also uninstall; both take PREFIX and DESTDIR'
+	@echo 'make deb            Debian packages, in build/deb'
+	@echo 'make docs           the manual as HTML and as manual pages, in build/docs'
 	@echo 'make demo           a sort and an MPI job across two QEMU guests [INPUT=file]'
 	@echo 'make test           everything, or T=program[:test] [KERNEL=lean] [RAIL=siw]'
+	@echo 'make test-install   install, upgrade and remove it in a guest'
 	@echo 'make bench          compare with UCX and Open MPI in QEMU guests'
 	@echo 'make lint           the linters; "make format" applies clang-format'
 	@echo 'make clean'

@@ -277,7 +277,16 @@ void tgw_job_key(const void *bytes, size_t length, uint64_t key[2]);
  * Return: One line without a newline, which the caller must not change or free.
  */
 const char *tgw_strerror(int err);
-/* The release of the library that is loaded, such as "0.1.0". */
+
+/**
+ * tgw_version() - name the library's release
+ *
+ * This is the library that is loaded, which may be newer than the headers.
+ *
+ * Threads: Safe at any time.
+ *
+ * Return: A constant string, such as "0.1.0".
+ */
 const char *tgw_version(void);
 
 #define TGW_ADDRESS_TEXT_SIZE (2 * TGW_ADDRESS_SIZE + 1)

@@ -57,7 +57,8 @@ struct tgw_place {
  * It checks nothing. The target checks each access, and refuses it with one of
  * these as its status, having changed nothing: -ENOKEY for an unknown key, -EACCES
  * if the region lacks the right, -ERANGE out of bounds, -EOVERFLOW if the end
- * wraps around, and -EDOM for an atomic whose address there is not aligned.
+ * wraps around, -EDOM for an atomic whose address there is not aligned, and
+ * -EOPNOTSUPP for one on device memory that cannot do it.
  *
  * Threads: Safe at any time.
  *

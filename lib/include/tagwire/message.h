@@ -37,8 +37,9 @@ TGW_INLINE struct tgw_tag tgw_mask64(uint64_t mask);
  * TGW_UNTAGGED
  *
  * Buffers: Up to inject_max bytes are copied on return, unless the send is
- * triggered. Leave any others unchanged until the send has completed or, if it is
- * unsignalled, until a later flush has. The array @iov is free on return.
+ * triggered or they are in a dma-buf. Leave any others unchanged until the send
+ * has completed or, if it is unsignalled, until a later flush has. The array @iov
+ * is free on return.
  *
  * Return: 0, and the send then completes exactly once, with 0 or a status that
  * tagwire(7) lists. Or a negative errno, and nothing has happened.
@@ -75,7 +76,7 @@ int tgw_post_send_packed(struct tgw_endpoint *ep, uint32_t peer,
  * Buffers: @buffer is free on return.
  *
  * Return: 0, or an error of tgw_post_send(), or one of these.
- * -EINVAL: @length is above inject_max.
+ * -EINVAL: @length is above inject_max, or @buffer is in a dma-buf.
  * -EAGAIN: Too many earlier injects are waiting. Poll, and try again.
  */
 TGW_INLINE int tgw_inject(struct tgw_endpoint *ep, uint32_t peer,
