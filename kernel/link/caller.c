@@ -28,26 +28,18 @@ static struct tgw_host *caller_host(const struct tgw_caller *caller)
 	return caller->outlet->rail->host;
 }
 
-static struct tgw_locator caller_locator(const struct tgw_caller *caller,
-					 const struct tgw_hello *offer)
-{
-	return (struct tgw_locator){ caller->ip, offer->port,
-				     BIT(caller->outlet->id) };
-}
-
 /* Replaces the link's connection. Returns false if the caller still has it. */
 static bool caller_hand_over(struct tgw_caller *caller, struct tgw_link *link,
+			     const struct tgw_path *path,
 			     const struct tgw_arrival *offer,
 			     struct tgw_batch *batch)
 {
-	struct tgw_path path = { caller->outlet,
-				 caller_locator(caller, offer->bytes) };
 	int err;
 
 	tgw_link_detach(link, batch);
 	tgw_link_announce(link);
-	tgw_path_take(link, &path);
-	if (tgw_link_attach(link, caller->conn, &path)) {
+	tgw_path_take(link, path);
+	if (tgw_link_attach(link, caller->conn, path)) {
 		tgw_link_kick(link);
 		return false;
 	}
@@ -64,7 +56,9 @@ static enum tgw_verdict caller_judge(struct tgw_caller *caller,
 				     u32 *flags, struct tgw_batch *batch)
 {
 	const struct tgw_hello *offer = packet->bytes;
-	struct tgw_locator locator = caller_locator(caller, offer);
+	struct tgw_path path = { caller->outlet,
+				 { caller->ip, offer->port,
+				   BIT(caller->outlet->id) } };
 	u64 incarnation = le64_to_cpu(offer->incarnation);
 	struct tgw_host *host = caller_host(caller);
 	enum tgw_verdict verdict;
@@ -73,7 +67,7 @@ static enum tgw_verdict caller_judge(struct tgw_caller *caller,
 	if (le64_to_cpu(offer->peer_incarnation) != host->incarnation ||
 	    incarnation == host->incarnation)
 		return TGW_VERDICT_RESET;
-	link = tgw_link_find_caller(caller->outlet, incarnation, &locator,
+	link = tgw_link_find_caller(caller->outlet, incarnation, &path.to,
 				    !offer->peer_epoch);
 	if (!link)
 		return offer->peer_epoch ? TGW_VERDICT_RESET :
@@ -81,9 +75,9 @@ static enum tgw_verdict caller_judge(struct tgw_caller *caller,
 
 	mutex_lock(&link->mutex);
 	*flags = tgw_link_is_crowded(link) ? TGW_HELLO_CROWDED : 0;
-	verdict = tgw_link_judge(link, offer, caller->outlet->id);
+	verdict = tgw_link_judge(link, offer, &path);
 	if (verdict == TGW_VERDICT_ACCEPT &&
-	    !caller_hand_over(caller, link, packet, batch))
+	    !caller_hand_over(caller, link, &path, packet, batch))
 		verdict = TGW_VERDICT_AGAIN;
 	mutex_unlock(&link->mutex);
 	tgw_link_unref(link);

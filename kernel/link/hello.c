@@ -156,12 +156,12 @@ int tgw_link_offer(struct tgw_link *link)
 }
 
 /*
- * The other side has forgotten a link that was resting here. All that is queued
+ * The other side has lost or forgotten a link that was unused here. All that is queued
  * is new and has never been sent, so it can go in another epoch.
  */
 static bool link_restart(struct tgw_link *link)
 {
-	if (!link->rested || !link->peer_epoch)
+	if (!link->blank || !link->peer_epoch)
 		return false;
 	WRITE_ONCE(link->epoch, tgw_random_id());
 	link->peer_epoch = 0;
@@ -187,16 +187,14 @@ static int link_resume(struct tgw_link *link, const struct tgw_arrival *packet)
 	channel->packet_size = ALIGN_DOWN(packet_size, TGW_WIRE_ALIGN);
 	channel->credits = le32_to_cpu(hello->credits);
 
-	if (link->met)
-		link->counters.reconnects++;
-	else
-		tgw_link_meet(link);
+	link->counters.reconnects += link->met;
+	tgw_link_meet(link);
 	link->peer_epoch = le64_to_cpu(hello->epoch);
 	link->peer_serial = le32_to_cpu(hello->serial);
 	link->paths.crowded = le32_to_cpu(hello->flags) & TGW_HELLO_CROWDED;
 	if (link->fruitless < TGW_FRUITLESS_TO_STRIKE)
 		tgw_paths_forgive(link);
-	link->rested = false;
+	link->blank = false;
 	link->failures = 0;
 	link->refusals = 0;
 	link->silence = 0;
@@ -263,10 +261,10 @@ int tgw_link_greet(struct tgw_link *link)
 	}
 }
 
-/* What to answer to the other host's @offer, which came over @transport. */
+/* What to answer to the other host's @offer, which came by @path. */
 enum tgw_verdict tgw_link_judge(struct tgw_link *link,
 				const struct tgw_hello *offer,
-				enum tgw_transport_id transport)
+				const struct tgw_path *path)
 {
 	if (epoch_differs(le64_to_cpu(offer->peer_epoch), link->epoch))
 		return TGW_VERDICT_RESET;
@@ -283,15 +281,19 @@ enum tgw_verdict tgw_link_judge(struct tgw_link *link,
 		if (link->channel)
 			tgw_link_break(link, -EAGAIN);
 	}
-	if (transport == TGW_TRANSPORT_RC && tgw_link_is_crowded(link) &&
+	if (path->outlet->id == TGW_TRANSPORT_RC && tgw_link_is_crowded(link) &&
 	    le32_to_cpu(offer->flags) & TGW_HELLO_HAS_UD)
 		return TGW_VERDICT_AGAIN;
 	/* Overtaken by a later HELLO, so its count of frames is out of date. */
 	if (link->peer_epoch &&
 	    (s32)(le32_to_cpu(offer->serial) - link->peer_serial) <= 0)
 		return TGW_VERDICT_AGAIN;
-	/* Of two offers that cross, the higher incarnation's stands. */
+	/*
+	 * Of two offers that cross, the higher incarnation's stands, unless it has
+	 * gone to a place that some process made up.
+	 */
 	if (link->state == TGW_LINK_GREETING &&
+	    (link->met || tgw_locator_equal(&link->locator, &path->to)) &&
 	    link->host->incarnation > link->incarnation)
 		return TGW_VERDICT_AGAIN;
 	return TGW_VERDICT_ACCEPT;

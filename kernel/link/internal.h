@@ -131,6 +131,7 @@ struct tgw_source_windows {
  * @outlet: its outlet, held
  * @deadline: for the present step of the wire-up, in jiffies
  * @rails_version: the host's, when the other side was last told of its rails
+ * @age: in ticks of use
  * @asked_at: when the offer or PING went that awaits its answer, or zero
  * @packet_size: the longest packet that both sides take
  * @credits: packets that we may send
@@ -149,6 +150,7 @@ struct tgw_channel {
 	struct tgw_outlet *outlet;
 	unsigned long deadline;
 	u32 rails_version;
+	u32 age;
 	ktime_t asked_at;
 	u32 packet_size;
 	u32 credits;
@@ -213,8 +215,10 @@ struct tgw_link {
 	struct tgw_channel *channel;
 	struct tgw_paths paths;
 	struct tgw_scout scout;
-	/* It has not been up since it rested, so no pair depends on its epoch. */
-	bool rested;
+	/* No frame has gone since it was last unused, so nothing needs its epoch. */
+	bool blank;
+	/* While blank: from then on, the other side may have lost it unseen. */
+	unsigned long doubted_from;
 	/* The other side's last packet said that it watches the link. */
 	bool peer_watching;
 	u32 rtt_us;
@@ -223,7 +227,7 @@ struct tgw_link {
 	u64 peer_epoch;
 	u32 serial;
 	u32 peer_serial;
-	/* Attempts in a row that failed, and of those, that were refused. */
+	/* Attempts that have failed since it was up, and those that were refused. */
 	unsigned int failures;
 	unsigned int refusals;
 	/* Connections that ended with work undone since any was done. */
@@ -377,7 +381,7 @@ int tgw_link_offer(struct tgw_link *link);
 int tgw_link_greet(struct tgw_link *link);
 enum tgw_verdict tgw_link_judge(struct tgw_link *link,
 				const struct tgw_hello *offer,
-				enum tgw_transport_id transport);
+				const struct tgw_path *path);
 int tgw_link_accept(struct tgw_link *link, const struct tgw_arrival *offer);
 
 /* caller.c; these need tgw_links_lock instead. */

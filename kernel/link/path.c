@@ -15,6 +15,8 @@
 #define STRIKES_SAME_DEVICES 2
 #define STRIKES_SAME_RAIL 1
 #define STRIKES_UNHINTED 6
+/* Until the other host has spoken for itself. */
+#define STRIKES_UNHINTED_AT_FIRST 1
 
 /* Lower is better. */
 enum rank {
@@ -78,6 +80,7 @@ static struct candidate candidate_of(const struct tgw_link *link,
 				     unsigned int index)
 {
 	const struct tgw_locator *to = &link->paths.rails[index];
+	u32 doubt = link->met ? STRIKES_UNHINTED : STRIKES_UNHINTED_AT_FIRST;
 	bool hinted = to->hint & BIT(outlet->id);
 
 	if (outlet->id == TGW_TRANSPORT_RC)
@@ -89,7 +92,7 @@ static struct candidate candidate_of(const struct tgw_link *link,
 		.hinted = hinted,
 		.strikes = link->paths.strikes[outlet->rail->slot][index]
 					      [outlet->id] +
-			   (hinted ? 0 : STRIKES_UNHINTED),
+			   (hinted ? 0 : doubt),
 		.rank = link_rank(link, outlet->id),
 	};
 }

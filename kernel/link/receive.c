@@ -106,6 +106,7 @@ static int link_take_packet(struct tgw_link *link, struct tgw_arrival *packet,
 
 	link->counters.packets_received++;
 	link->silence = 0;
+	link->blank = false;
 	header = tgw_packet_take(packet, sizeof(*header));
 	err = header ? link_take_header(link, header) : -EPROTO;
 	while (!err && packet->length) {

@@ -20,7 +20,7 @@ static enum tgw_link_status link_status(const struct tgw_link *link)
 		return TGW_LINK_STATUS_UP;
 	if (state == TGW_LINK_RESTING)
 		return TGW_LINK_STATUS_RESTING;
-	return READ_ONCE(link->peer_epoch) && !READ_ONCE(link->rested) ?
+	return READ_ONCE(link->peer_epoch) && !READ_ONCE(link->blank) ?
 		       TGW_LINK_STATUS_RECONNECTING :
 		       TGW_LINK_STATUS_CONNECTING;
 }

@@ -7,6 +7,8 @@
 
 /* At the default timeout, an attempt every quarter of an hour. */
 #define MAX_BACKOFF 10
+/* A path may connect and then carry nothing, which takes some ticks to show. */
+#define TICKS_TO_TRUST 30
 
 void tgw_scout_recall(struct tgw_link *link)
 {
@@ -24,11 +26,13 @@ static void scout_send(struct tgw_link *link)
 	struct tgw_scout *scout = &link->scout;
 	struct tgw_conn *conn;
 
-	if (!tgw_path_choose_better(link, &scout->path)) {
-		scout->backoff -= !!scout->backoff;
+	/* An rc link stays, even if the host is crowded by now. */
+	if (link->channel->outlet->id == TGW_TRANSPORT_RC ||
+	    !tgw_path_choose_better(link, &scout->path)) {
+		if (scout->backoff && link->channel->age > TICKS_TO_TRUST)
+			scout->backoff--;
 		return;
 	}
-	/* Even after a success: a path may connect, and then carry nothing. */
 	scout->backoff += scout->backoff < MAX_BACKOFF;
 	conn = tgw_outlet_connect(scout->path.outlet, &scout->path.to);
 	if (IS_ERR(conn)) {
@@ -45,16 +49,13 @@ void tgw_scout_tick(struct tgw_link *link)
 {
 	struct tgw_scout *scout = &link->scout;
 
+	link->channel->age++;
 	if (scout->conn) {
 		if (time_after(jiffies, scout->deadline))
 			tgw_scout_recall(link);
 	} else if (++scout->ticks >> scout->backoff) {
 		scout->ticks = 0;
-		/* An rc link stays, even if the host is crowded by now. */
-		if (link->channel->outlet->id != TGW_TRANSPORT_RC)
-			scout_send(link);
-		else
-			scout->backoff -= !!scout->backoff;
+		scout_send(link);
 	}
 }
 

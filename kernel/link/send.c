@@ -236,13 +236,31 @@ static bool channel_has_credit(const struct tgw_channel *channel)
 	return channel->credits > (channel->conn->fresh ? 0 : 1);
 }
 
+/*
+ * Once a frame is out, a link that the other side has lost meanwhile must fail its
+ * new users too. So after a long pause, frames wait for the answer to a PING.
+ */
+static bool link_may_send_frames(struct tgw_link *link)
+{
+	if (likely(!link->blank))
+		return true;
+	if (list_empty(&link->submitted))
+		return false;
+	if (time_before(jiffies, link->doubted_from))
+		link->blank = false;
+	else if (!link->channel->asked_at)
+		link->channel->ping = true;
+	return !link->blank;
+}
+
 static int link_send_packets(struct tgw_link *link)
 {
 	struct tgw_conn *conn = link->channel->conn;
 	bool streaming = !list_empty(&link->unacked);
 	int err = 0;
 
-	link_take_submitted(link, link_must_speak(link));
+	if (link_may_send_frames(link))
+		link_take_submitted(link, link_must_speak(link));
 	while (!err && channel_has_credit(link->channel) &&
 	       (!list_empty(&link->unsent) || link_must_speak(link))) {
 		void *buffer = conn->ops->buffer(conn);

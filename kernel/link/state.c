@@ -27,9 +27,14 @@ void tgw_link_lose(struct tgw_link *link, int err)
 	spin_unlock(&link->lock);
 }
 
-/* The other side may refuse each of the paths but one. */
+/*
+ * The other side may refuse each of the paths but one. Pairs that exist get the
+ * whole timeout, as its device may be about to return.
+ */
 static bool link_is_unwelcome(struct tgw_link *link)
 {
+	if (link->peer_epoch && !link->blank)
+		return false;
 	return link->refusals >= MAX_REFUSALS &&
 	       link->refusals - MAX_REFUSALS + 1 >= tgw_paths_count(link);
 }
@@ -42,16 +47,15 @@ void tgw_link_break(struct tgw_link *link, int err)
 	if (link->state == TGW_LINK_UP ? err == -ETIMEDOUT : err != -EAGAIN)
 		tgw_path_strike(link, err == -ECONNREFUSED);
 	link->state = TGW_LINK_BROKEN;
-	link->refusals = err == -ECONNREFUSED ? link->refusals + 1 : 0;
+	if (err == -ECONNREFUSED)
+		link->refusals++;
 
 	if (err == -EPROTO || err == -EPROTONOSUPPORT)
 		tgw_link_lose(link, err);
 	else if (err == -ESTALE)
 		tgw_link_lose(link, -ECONNRESET);
 	else if (link_is_unwelcome(link))
-		tgw_link_lose(link, link->peer_epoch && !link->rested ?
-					    -ECONNRESET :
-					    -EHOSTUNREACH);
+		tgw_link_lose(link, -EHOSTUNREACH);
 	else
 		tgw_link_kick(link);
 }
@@ -148,7 +152,7 @@ void tgw_link_rest(struct tgw_link *link, struct tgw_batch *batch)
 {
 	tgw_link_detach(link, batch);
 	link->state = TGW_LINK_RESTING;
-	link->rested = true;
+	link->blank = true;
 	link->failures = 0;
 	link->refusals = 0;
 	link->paths.crowded = false;

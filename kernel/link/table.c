@@ -42,6 +42,21 @@ static struct tgw_link *link_next_to(struct hlist_node *node,
 				 host, to);                                   \
 	     link; link = link_next_to((link)->table_node.next, host, to))
 
+/* A link that rests has not heard of the other host's latest rails. */
+static bool link_leads_to(const struct tgw_link *link,
+			  const struct tgw_locator *locator)
+{
+	unsigned int i;
+
+	if ((link->met || link->creator == CALLER) &&
+	    READ_ONCE(link->state) != TGW_LINK_RESTING)
+		return true;
+	for (i = 0; i < link->paths.count; i++)
+		if (tgw_locator_equal(&link->paths.rails[i], locator))
+			return true;
+	return false;
+}
+
 /* With no @locator, any link that is not lost will do. */
 static struct tgw_link *link_find(const struct tgw_host *host, u64 incarnation,
 				  const struct tgw_locator *locator)
@@ -51,8 +66,7 @@ static struct tgw_link *link_find(const struct tgw_host *host, u64 incarnation,
 	lockdep_assert_held(&tgw_links_lock);
 	for_each_link_to(link, host, incarnation)
 		if (!tgw_link_error(link) &&
-		    (link->met || link->creator == CALLER || !locator ||
-		     tgw_locator_equal(&link->locator, locator)))
+		    (!locator || link_leads_to(link, locator)))
 			return link;
 	return NULL;
 }
@@ -211,14 +225,15 @@ u64 tgw_link_incarnation(const struct tgw_link *link)
 	return link->incarnation;
 }
 
-/* The link has exchanged its first HELLOs. */
+/* The link has exchanged HELLOs, so no other can lead to that host. */
 void tgw_link_meet(struct tgw_link *link)
 {
 	struct tgw_link *other;
 
 	mutex_lock(&tgw_links_lock);
+	if (!link->met)
+		count_unmet(link->creator, -1);
 	link->met = true;
-	count_unmet(link->creator, -1);
 	for_each_link_to(other, link->host, link->incarnation)
 		if (other != link && !tgw_link_error(link))
 			tgw_link_lose(other, -EHOSTUNREACH);

@@ -84,7 +84,9 @@ static int link_silent_error(struct tgw_link *link)
 {
 	if (!tgw_paths_count(link))
 		return -ENETUNREACH;
-	return link->peer_epoch && !link->rested ? -EHOSTDOWN : -EHOSTUNREACH;
+	if (!link->peer_epoch || link->blank)
+		return -EHOSTUNREACH;
+	return link->refusals ? -ECONNRESET : -EHOSTDOWN;
 }
 
 /* On a slow path a window may take many ticks, and packets wait behind it. */
@@ -147,6 +149,10 @@ static void link_tick(struct work_struct *work)
 		link_count_silence(link);
 	} else if (link->state == TGW_LINK_UP) {
 		tgw_scout_recall(link);
+		link->blank = true;
+		link->doubted_from =
+			jiffies +
+			msecs_to_jiffies(TICKS_TO_REPLACE * tick_ms());
 		link_idle_for(link, READ_ONCE(link_idle_ms));
 	} else if (link->state == TGW_LINK_RESTING) {
 		tgw_link_forget_later(link);

@@ -195,6 +195,34 @@ static void forgetting_harms_no_user(struct kunit *test)
 	}
 }
 
+static bool hurry_to_blank(struct tgw_link *link)
+{
+	if (READ_ONCE(link->silence) < 2)
+		flush_delayed_work(&link->tick);
+	return READ_ONCE(link->blank);
+}
+
+static void unseen_loss_of_an_idle_link_harms_no_user(struct kunit *test)
+{
+	struct tgw_link *a, *b;
+
+	fake_round_trip(test);
+	a = abandon(test, &fake_a);
+	b = abandon(test, &fake_b);
+	FAKE_AWAIT(test, hurry_to_blank(a) + hurry_to_blank(b) == 2);
+	fake_silence();
+	scoped_guard(mutex, &b->mutex)
+		tgw_link_lose(b, -EHOSTDOWN);
+	fake_await_loss(test, &fake_b, 1, -EHOSTDOWN);
+	atomic_set(&fake_b.losses, 0);
+
+	scoped_guard(mutex, &a->mutex)
+		a->doubted_from = jiffies;
+	fake_send(test, &fake_a, 8);
+	fake_tick_to(test, a, 4);
+	expect_transport(test, RC);
+}
+
 static void link_watched_from_afar_stays_up(struct kunit *test)
 {
 	struct tgw_link *link;
@@ -216,6 +244,7 @@ static struct kunit_case path_cases[] = {
 	KUNIT_CASE(falls_back_and_returns),
 	KUNIT_CASE(resting_link_resumes),
 	KUNIT_CASE(forgetting_harms_no_user),
+	KUNIT_CASE(unseen_loss_of_an_idle_link_harms_no_user),
 	KUNIT_CASE(link_watched_from_afar_stays_up),
 	{}
 };

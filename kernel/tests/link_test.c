@@ -307,6 +307,10 @@ static void rail_removal_loses_links(struct kunit *test)
 			0);
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake_a.losses), 1);
 	KUNIT_EXPECT_EQ(test, fake_a.error, -ENETUNREACH);
+	/* B waits, in case the rail comes back. */
+	FAKE_AWAIT(test, READ_ONCE(fake_b.link->refusals) > 6);
+	KUNIT_EXPECT_EQ(test, tgw_link_error(fake_b.link), 0);
+	fake_tick_to(test, fake_b.link, 9);
 	fake_await_loss(test, &fake_b, 1, -ECONNRESET);
 }
 
