@@ -46,6 +46,7 @@
  * @receive_requests: post their buffers again
  * @receive_pieces: likewise
  * @receive_buffers: all posted, except while their completions are handled
+ * @overflow: follows each, as a longer datagram would stop the queue pair
  * @send_buffers: a ring
  */
 struct tgw_ud_queue {
@@ -68,8 +69,9 @@ struct tgw_ud_queue {
 	u32 finished;
 	struct ib_wc completions[TGW_UD_POLL_BATCH];
 	struct ib_recv_wr receive_requests[TGW_UD_POLL_BATCH];
-	struct ib_sge receive_pieces[TGW_UD_POLL_BATCH];
+	struct ib_sge receive_pieces[TGW_UD_POLL_BATCH][2];
 	struct tgw_dma_buffer receive_buffers[TGW_UD_RECEIVES];
+	struct tgw_dma_buffer overflow;
 	struct tgw_dma_buffer send_buffers[TGW_UD_SENDS];
 };
 
@@ -97,6 +99,7 @@ struct tgw_ud_queue {
  * @heard: @first_completion and @first_route are set, for the side that accepted
  * @first_completion: of the first datagram, from which that side makes @ah
  * @first_route: likewise
+ * @vlan: that of the request to connect, which that datagram shares
  * @flow: the reliable part
  */
 struct tgw_ud {
@@ -122,6 +125,7 @@ struct tgw_ud {
 	bool heard;
 	struct ib_wc first_completion;
 	struct ib_grh first_route;
+	u16 vlan;
 	struct tgw_ud_flow flow;
 };
 

@@ -6,6 +6,7 @@
 #include <linux/delay.h>
 #include <linux/seq_file.h>
 #include <linux/slab.h>
+#include <rdma/ib_cache.h>
 
 #include "transport/ud.h"
 
@@ -224,6 +225,17 @@ static struct tgw_conn *ud_connect(struct tgw_listener *from,
 	return &ud->conn;
 }
 
+/* Returns 0xffff for none, as the RDMA core has it. */
+static u16 ud_vlan(const struct rdma_cm_id *id)
+{
+	const struct ib_gid_attr *gid = id->route.addr.dev_addr.sgid_attr;
+	u16 vlan = U16_MAX;
+
+	if (gid && rdma_protocol_roce(id->device, id->port_num))
+		rdma_read_gid_l2_fields(gid, &vlan, NULL);
+	return vlan;
+}
+
 static void ud_incoming(struct tgw_listener *listener, struct rdma_cm_id *id,
 			const struct rdma_ud_param *request)
 {
@@ -233,6 +245,7 @@ static void ud_incoming(struct tgw_listener *listener, struct rdma_cm_id *id,
 
 	if (IS_ERR(ud))
 		return;
+	ud->vlan = ud_vlan(id);
 	/* Once the user has the connection, it may close it at any time. */
 	param = ud_offer(ud, id, &terms);
 	if (ud_take_terms(ud, id, request) ||

@@ -70,6 +70,7 @@ struct tgw_ud_pace {
  * struct tgw_ud_sender - one direction
  * @payload: the most bytes in a segment
  * @items: those that are not yet all cut into segments
+ * @item_count: those that are not yet all acknowledged
  * @acked: the first segment that is not acknowledged
  * @next: the first that has never been sent
  * @serial: the latest that was used
@@ -88,6 +89,7 @@ struct tgw_ud_pace {
 struct tgw_ud_sender {
 	u32 payload;
 	struct list_head items;
+	u32 item_count;
 	u32 acked;
 	u32 next;
 	u32 serial;

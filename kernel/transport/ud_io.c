@@ -4,6 +4,9 @@
 
 #include "transport/ud.h"
 
+/* Only a host that grants credits for what it has not acknowledged gets here. */
+#define UD_MAX_ITEMS (2 * TGW_UD_DEPTH + TGW_WINDOWS)
+
 /* Needs the queue's lock. */
 bool tgw_ud_has_event(const struct tgw_ud *ud)
 {
@@ -87,7 +90,6 @@ bool tgw_ud_arm(struct tgw_conn *conn)
 	return ready;
 }
 
-/* The user's credits limit how many of these there are. */
 void *tgw_ud_buffer(struct tgw_conn *conn)
 {
 	struct tgw_ud *ud = tgw_ud_of(conn);
@@ -104,11 +106,14 @@ void *tgw_ud_buffer(struct tgw_conn *conn)
 
 static int ud_submit(struct tgw_ud *ud, struct tgw_ud_item *item)
 {
+	int err;
+
 	mutex_lock(&ud->queue->lock);
 	tgw_ud_sender_add(&ud->flow.sender, item);
+	err = ud->flow.sender.item_count > UD_MAX_ITEMS ? -EPROTO : 0;
 	tgw_ud_transmit(ud);
 	mutex_unlock(&ud->queue->lock);
-	return 0;
+	return err;
 }
 
 int tgw_ud_send(struct tgw_conn *conn, u32 length, bool report)

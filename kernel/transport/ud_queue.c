@@ -158,21 +158,22 @@ int tgw_ud_post_receives(struct tgw_ud_queue *queue, const u32 *numbers,
 			 u32 count)
 {
 	struct ib_recv_wr *requests = queue->receive_requests;
-	u32 i;
+	u32 key = queue->pd->local_dma_lkey, i;
 
 	for (i = 0; i < count; i++) {
 		struct tgw_dma_buffer *buffer =
 			&queue->receive_buffers[numbers[i]];
+		struct ib_sge *pieces = queue->receive_pieces[i];
 
 		tgw_dma_give(queue->device, buffer, buffer->size);
-		queue->receive_pieces[i] =
-			(struct ib_sge){ buffer->addr, buffer->size,
-					 queue->pd->local_dma_lkey };
+		pieces[0] = (struct ib_sge){ buffer->addr, buffer->size, key };
+		pieces[1] = (struct ib_sge){ queue->overflow.addr,
+					     queue->overflow.size, key };
 		requests[i] = (struct ib_recv_wr){
 			.next = i + 1 < count ? &requests[i + 1] : NULL,
 			.wr_id = numbers[i],
-			.sg_list = &queue->receive_pieces[i],
-			.num_sge = 1,
+			.sg_list = pieces,
+			.num_sge = 2,
 		};
 	}
 	return count ? ib_post_recv(queue->qp, requests, NULL) : 0;

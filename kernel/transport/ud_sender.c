@@ -37,6 +37,7 @@ static void sender_retire_first(struct tgw_ud_sender *sender)
 
 	if (!segment_is_last(segment))
 		return;
+	sender->item_count--;
 	sender->written += !!segment->item->window;
 	sender->reports += segment->item->report;
 	kfree(segment->item);
@@ -58,6 +59,7 @@ void tgw_ud_sender_destroy(struct tgw_ud_sender *sender)
 void tgw_ud_sender_add(struct tgw_ud_sender *sender, struct tgw_ud_item *item)
 {
 	list_add_tail(&item->node, &sender->items);
+	sender->item_count++;
 }
 
 bool tgw_ud_sender_has_segment(const struct tgw_ud_sender *sender)

@@ -5,6 +5,8 @@
 #include "transport/ud.h"
 
 #define UD_RECEIVE_SIZE (sizeof(struct ib_grh) + TGW_UD_DATAGRAM_MAX)
+/* Up to the largest MTU that a fabric can have. */
+#define UD_OVERFLOW_SIZE (SZ_4K - TGW_UD_DATAGRAM_MAX)
 
 /* Software devices hold their queue's lock here, so this may only wake. */
 static void ud_completion(struct ib_cq *cq, void *context)
@@ -31,7 +33,7 @@ static int queue_create_qp(struct tgw_ud_queue *queue, u32 max_inline)
 		.cap.max_send_wr = TGW_UD_SENDS,
 		.cap.max_recv_wr = TGW_UD_RECEIVES,
 		.cap.max_send_sge = 1,
-		.cap.max_recv_sge = 1,
+		.cap.max_recv_sge = 2,
 		.cap.max_inline_data = max_inline,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_UD,
@@ -82,9 +84,12 @@ static int queue_create_verbs(struct tgw_ud_queue *queue, struct rdma_cm_id *id)
 
 static int queue_create_buffers(struct tgw_ud_queue *queue)
 {
-	int err = 0;
+	int err = tgw_dma_alloc(queue->device, &queue->overflow,
+				UD_OVERFLOW_SIZE, DMA_FROM_DEVICE);
 	u32 i;
 
+	if (!err)
+		tgw_dma_give(queue->device, &queue->overflow, UD_OVERFLOW_SIZE);
 	for (i = 0; !err && i < TGW_UD_SENDS; i++)
 		err = tgw_dma_alloc(queue->device, &queue->send_buffers[i],
 				    TGW_UD_DATAGRAM_MAX, DMA_TO_DEVICE);
@@ -117,6 +122,7 @@ static void queue_release(struct kref *refs)
 		tgw_dma_free(queue->device, &queue->send_buffers[i]);
 	for (i = 0; i < TGW_UD_RECEIVES; i++)
 		tgw_dma_free(queue->device, &queue->receive_buffers[i]);
+	tgw_dma_free(queue->device, &queue->overflow);
 	if (!IS_ERR(queue->pd))
 		ib_dealloc_pd(queue->pd);
 	xa_destroy(&queue->connections);
@@ -180,12 +186,18 @@ int tgw_ud_set_route(struct tgw_ud *ud, struct rdma_ah_attr *attr)
 /* May wait for a neighbour's hardware address. */
 int tgw_ud_find_way_back(struct tgw_ud *ud)
 {
+	const struct tgw_ud_queue *queue = ud->queue;
+	struct ib_wc *wc = &ud->first_completion;
 	struct rdma_ah_attr attr;
-	int err = ib_init_ah_attr_from_wc(ud->queue->device,
-					  ud->queue->port_number,
-					  &ud->first_completion,
-					  &ud->first_route, &attr);
+	int err;
 
+	/* bnxt_re tells of both only for the management queue pair. */
+	if (rdma_protocol_roce(queue->device, queue->port_number)) {
+		wc->wc_flags |= IB_WC_GRH | IB_WC_WITH_VLAN;
+		wc->vlan_id = ud->vlan;
+	}
+	err = ib_init_ah_attr_from_wc(queue->device, queue->port_number, wc,
+				      &ud->first_route, &attr);
 	if (err)
 		return err;
 	err = tgw_ud_set_route(ud, &attr);
