@@ -6,8 +6,9 @@ set -u
 . "${0%/*}/support/tools.sh"
 
 dev=rail0
-defaults="$dev address 10.88.0.1 port 921 transport rc device rail_rxe allow 10.88.0.0/22"
+defaults="$dev address 10.88.0.1 port 921 transport rc,ud,tcp dscp 0 device rail_rxe allow 10.88.0.0/22"
 
+# The rail goes with it, at the end of the test.
 plain_interface()
 {
 	trap 'ip link delete $dev 2>/dev/null || true' EXIT
@@ -20,7 +21,6 @@ plain_interface()
 	END
 }
 
-# The rail goes with the RDMA device, at the end of the test.
 rdma_interface()
 {
 	plain_interface
@@ -29,9 +29,20 @@ rdma_interface()
 	rdma link add rail_rxe type rxe netdev $dev
 }
 
+# Prints how many there are for RDMA, and how many for TCP.
 listeners()
 {
-	rdma resource show cm_id | awk '/LISTEN.*tagwire/ { n++ } END { print n + 0 }'
+	echo "$(rdma resource show cm_id | grep -c 'LISTEN.*tagwire')" "$(ss -Hlt 'sport < 1024' | wc -l)"
+}
+
+await_rails()
+{
+	local tries=200
+
+	until [[ $(tagwire rail list) = "$1" ]]; do
+		((--tries)) || expect_rails "$1"
+		sleep 0.1
+	done
 }
 
 expect_rails()
@@ -43,39 +54,52 @@ test_only_a_rail_listens()
 {
 	rdma_interface
 	expect_rails ''
-	expect_equal "$(listeners)" 0
+	expect_equal "$(listeners)" '0 0'
 	tagwire rail add $dev
 	expect_rails "$defaults"
-	expect_equal "$(listeners)" 1
+	expect_equal "$(listeners)" '2 1'
 	expect_failure 1 'a rail already' tagwire rail add $dev --port 900
 	tagwire rail del $dev
 	expect_rails ''
-	expect_equal "$(listeners)" 0
+	expect_equal "$(listeners)" '0 0'
 	expect_failure 1 'not a rail' tagwire rail del $dev
 }
 
 test_options_are_kept()
 {
-	local rest='transport rc device rail_rxe allow'
-
 	rdma_interface
-	tagwire rail add $dev --address 10.89.0.1 --port 1023 --allow 10.0.0.0/8 --allow 192.0.2.7
-	expect_rails "$dev address 10.89.0.1 port 1023 $rest 10.0.0.0/8 allow 192.0.2.7/32"
+	tagwire rail add $dev --address 10.89.0.1 --port 1023 --allow 10.0.0.0/8 --allow 192.0.2.7 \
+		--transport tcp,ud --dscp 63 --sl 15
+	expect_rails "$dev address 10.89.0.1 port 1023 transport ud,tcp dscp 63 device rail_rxe sl 15 allow 10.0.0.0/8 allow 192.0.2.7/32"
+	expect_equal "$(listeners)" '1 1'
 	tagwire rail del $dev
-	tagwire rail add --address fd88::1 $dev
-	expect_rails "$dev address fd88::1 port 921 $rest fd88::/64"
+	tagwire rail add --address fd88::1 $dev --transport rc --sl 0
+	expect_rails "$dev address fd88::1 port 921 transport rc dscp 0 device rail_rxe sl 0 allow fd88::/64"
+	expect_equal "$(listeners)" '1 0'
+}
+
+test_rail_outlives_its_device()
+{
+	rdma_interface
+	tagwire rail add $dev
+	rdma link delete rail_rxe
+	expect_rails "${defaults/rc,ud,tcp dscp 0 device rail_rxe/tcp dscp 0}"
+	rdma link add rail_rxe type rxe netdev $dev
+	await_rails "$defaults"
 }
 
 test_module_says_what_is_wrong()
 {
 	plain_interface
-	expect_failure 1 'no RDMA device' tagwire rail add $dev
-	expect_failure 1 'no RDMA device' tagwire rail add lo
+	expect_failure 1 'no RDMA device' tagwire rail add $dev --transport rc
+	expect_failure 1 'no RDMA device' tagwire rail add lo --transport ud,tcp
 	expect_failure 1 'must be privileged' tagwire rail add $dev --port 1024
+	expect_failure 1 'must be privileged' tagwire rail add $dev --port 1
 	expect_failure 1 'address of the interface' tagwire rail add $dev --address 10.88.0.2
 	expect_failure 1 "address's family" tagwire rail add $dev --allow fd88::/64
 	expect_failure 1 'impossible length' tagwire rail add $dev --allow ::ffff:10.0.0.0/8
-	expect_failure 1 'initial network namespace' unshare --net tagwire rail add lo
+	expect_failure 1 'initial network namespace' unshare --net \
+		sh -c 'ip link set lo up && exec tagwire rail add lo --transport rc'
 	ip address flush dev $dev scope global
 	expect_failure 1 'has no IPv4 or global IPv6' tagwire rail add $dev
 	expect_rails ''
@@ -98,6 +122,11 @@ test_command_refuses_bad_arguments()
 	for bad in 10.0.0.0/33 10.0.0.0/ ::/129; do
 		expect_failure 2 'not a prefix' tagwire rail add lo --allow $bad
 	done
+	for bad in '' 'rc,' ,rc r rcx RC; do
+		expect_failure 2 'not a list of' tagwire rail add lo --transport "$bad"
+	done
+	expect_failure 2 'not a DSCP' tagwire rail add lo --dscp 64
+	expect_failure 2 'not a service level' tagwire rail add lo --sl 16
 	expect_failure 2 'up to 16' tagwire rail add lo --allow=10.0.0.{0..16}
 	expect_failure 1 'no interface is called "none"' tagwire rail add none
 	[[ $(tagwire rail --help) = 'usage: tagwire rail add'* ]]
@@ -118,15 +147,10 @@ test_only_administrators_change_rails()
 
 test_rail_goes_with_its_interface()
 {
-	local tries=200
-
 	rdma_interface
 	tagwire rail add $dev
 	ip link delete $dev
-	while [[ $(tagwire rail list) ]]; do
-		((--tries))
-		sleep 0.1
-	done
+	await_rails ''
 }
 
 load_module()
@@ -142,6 +166,7 @@ test_module_parameters()
 	rmmod tagwire
 	! load_module rails=$dev,none || status=1
 	! load_module link_timeout_ms=5 || status=1
+	! load_module link_idle_ms=5 || status=1
 	load_module rails=$dev || { load_module; status=1; }
 	expect_equal $status 0
 	[[ $(dmesg) = *'rails=none: no such interface'* ]]
