@@ -23,6 +23,13 @@ static const struct genl_ops ops[] = {
 		.dumpit = tgw_netlink_rail_get,
 	},
 	{
+		.cmd = TGW_CMD_KEY_SET,
+		.flags = GENL_ADMIN_PERM,
+		.policy = tgw_key_policy,
+		.maxattr = ARRAY_SIZE(tgw_key_policy) - 1,
+		.doit = tgw_netlink_key_set,
+	},
+	{
 		.cmd = TGW_CMD_LINK_GET,
 		.dumpit = tgw_netlink_link_get,
 	},

@@ -14,6 +14,8 @@ extern const struct nla_policy tgw_rail_del_policy[TGW_A_RAIL_IFINDEX + 1];
 int tgw_netlink_rail_add(struct sk_buff *skb, struct genl_info *info);
 int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info);
 int tgw_netlink_rail_get(struct sk_buff *skb, struct netlink_callback *cb);
+extern const struct nla_policy tgw_key_policy[TGW_A_KEY_NONE + 1];
+int tgw_netlink_key_set(struct sk_buff *skb, struct genl_info *info);
 /* Checks and reads a port. An attribute that is absent leaves *@port alone. */
 int tgw_netlink_get_port(const struct nlattr *attr, __be16 *port,
 			 struct netlink_ext_ack *extack);

@@ -142,6 +142,9 @@ static void explain_ping_error(int err, struct netlink_ext_ack *extack)
 	else if (err == -ETIMEDOUT)
 		NL_SET_ERR_MSG(extack,
 			       "connected, but the packet did not come back");
+	else if (err == -EKEYREJECTED)
+		NL_SET_ERR_MSG(extack,
+			       "the hosts do not have the same cluster key");
 	else if (err == -EINTR)
 		NL_SET_ERR_MSG(extack, "interrupted");
 	else if (err == -EPROTO || err == -EPROTONOSUPPORT)

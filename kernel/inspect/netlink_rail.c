@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The netlink commands that manage rails. */
+/* The netlink commands that manage rails, and the key that guards them. */
 #include <net/sock.h>
 
 #include "inspect/netlink.h"
@@ -121,6 +121,31 @@ int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info)
 	return err;
 }
 
+const struct nla_policy tgw_key_policy[] = {
+	[TGW_A_KEY_BYTES] = NLA_POLICY_RANGE(NLA_BINARY, TGW_KEY_MIN_SIZE,
+					     TGW_KEY_MAX_SIZE),
+	[TGW_A_KEY_NONE] = { .type = NLA_FLAG },
+};
+
+int tgw_netlink_key_set(struct sk_buff *skb, struct genl_info *info)
+{
+	struct tgw_host *host = tgw_own_host(genl_info_net(info));
+	struct nlattr *key = info->attrs[TGW_A_KEY_BYTES];
+	int err;
+
+	if (!key == !info->attrs[TGW_A_KEY_NONE]) {
+		NL_SET_ERR_MSG(info->extack, "give either a key or none");
+		return -EINVAL;
+	}
+	if (!key)
+		return tgw_host_set_key(host, NULL, 0);
+	err = tgw_host_set_key(host, nla_data(key), nla_len(key));
+	memzero_explicit(nla_data(key), nla_len(key));
+	if (err)
+		NL_SET_ERR_MSG(info->extack, "cannot set up hmac(sha256)");
+	return err;
+}
+
 static int put_rail(struct sk_buff *skb, const struct tgw_rail *rail)
 {
 	const struct tgw_rail_config *config = &rail->config;
@@ -132,6 +157,8 @@ static int put_rail(struct sk_buff *skb, const struct tgw_rail *rail)
 	    nla_put_u16(skb, TGW_A_RAIL_PORT, ntohs(config->locator.port)) ||
 	    nla_put_u32(skb, TGW_A_RAIL_ACTIVE, tgw_rail_active(rail)) ||
 	    nla_put_u8(skb, TGW_A_RAIL_DSCP, config->dscp))
+		return -EMSGSIZE;
+	if (tgw_host_has_key(rail->host) && nla_put_flag(skb, TGW_A_RAIL_KEYED))
 		return -EMSGSIZE;
 	if ((device && nla_put_string(skb, TGW_A_RAIL_DEVICE, device)) ||
 	    (config->transports &&

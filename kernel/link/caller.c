@@ -16,17 +16,13 @@ struct tgw_caller {
 	struct tgw_outlet *outlet;
 	struct tgw_conn *conn;
 	struct in6_addr ip;
+	struct tgw_greeter greeter;
 	struct tgw_waker waker;
 	struct work_struct work;
 	struct delayed_work timeout;
 	bool answered;
 	bool dismissed;
 };
-
-static struct tgw_host *caller_host(const struct tgw_caller *caller)
-{
-	return caller->outlet->rail->host;
-}
 
 /* Replaces the link's connection. Returns false if the caller still has it. */
 static bool caller_hand_over(struct tgw_caller *caller, struct tgw_link *link,
@@ -43,6 +39,7 @@ static bool caller_hand_over(struct tgw_caller *caller, struct tgw_link *link,
 		tgw_link_kick(link);
 		return false;
 	}
+	link->channel->greeter = caller->greeter;
 	caller->conn = NULL;
 	err = tgw_link_accept(link, offer);
 	if (err)
@@ -60,7 +57,7 @@ static enum tgw_verdict caller_judge(struct tgw_caller *caller,
 				 { caller->ip, offer->port,
 				   BIT(caller->outlet->id) } };
 	u64 incarnation = le64_to_cpu(offer->incarnation);
-	struct tgw_host *host = caller_host(caller);
+	struct tgw_host *host = caller->greeter.host;
 	enum tgw_verdict verdict;
 	struct tgw_link *link;
 
@@ -87,21 +84,23 @@ static enum tgw_verdict caller_judge(struct tgw_caller *caller,
 static int caller_answer(struct tgw_caller *caller,
 			 const struct tgw_arrival *packet)
 {
-	const struct tgw_hello *offer = tgw_hello_check(packet);
-	struct tgw_host *host = caller_host(caller);
-	struct tgw_conn *conn = caller->conn;
+	struct tgw_greeter *greeter = &caller->greeter;
+	const struct tgw_hello *offer = tgw_greeter_take(greeter, packet);
+	u32 flags = 0, length = packet->length;
 	enum tgw_verdict verdict;
 	TGW_DEFINE_BATCH(batch);
-	u32 flags = 0;
 
+	if (!offer)
+		return 0;
 	caller->answered = true;
 	if (offer == ERR_PTR(-EPROTONOSUPPORT))
-		return tgw_hello_refuse(conn, host, TGW_VERDICT_VERSION, 0);
+		return tgw_greeter_refuse(greeter, TGW_VERDICT_VERSION, 0);
+	if (offer == ERR_PTR(-EKEYREJECTED))
+		return tgw_greeter_refuse(greeter, TGW_VERDICT_STRANGER, 0);
 	if (IS_ERR(offer))
-		return -EPROTO;
+		return PTR_ERR(offer);
 	if (le16_to_cpu(offer->verdict) == TGW_VERDICT_ECHO)
-		return tgw_hello_echo(conn, host,
-				      min(packet->length, conn->packet_size));
+		return tgw_greeter_echo(greeter, &length);
 	if (le16_to_cpu(offer->verdict) != TGW_VERDICT_OFFER)
 		return -EPROTO;
 
@@ -109,7 +108,7 @@ static int caller_answer(struct tgw_caller *caller,
 	tgw_batch_run(&batch);
 	return verdict == TGW_VERDICT_ACCEPT ?
 		       0 :
-		       tgw_hello_refuse(conn, host, verdict, flags);
+		       tgw_greeter_refuse(greeter, verdict, flags);
 }
 
 /* Returns whether there is more to wait for. */
@@ -128,7 +127,7 @@ static bool caller_listen(struct tgw_caller *caller)
 		     !caller->conn))
 			return false;
 	} while (event != TGW_CONN_IDLE || conn->ops->arm(conn));
-	return !caller->answered || !tgw_conn_flush(conn);
+	return !tgw_conn_flush(conn);
 }
 
 static void caller_free(struct tgw_caller *caller)
@@ -191,6 +190,7 @@ int tgw_caller_add(struct tgw_outlet *outlet, struct tgw_conn *conn,
 	caller->outlet = outlet;
 	caller->conn = conn;
 	caller->ip = *ip;
+	tgw_greeter_init(&caller->greeter, conn, outlet, ip, false);
 	caller->waker.wake = caller_wake;
 	INIT_WORK(&caller->work, caller_work);
 	INIT_DELAYED_WORK(&caller->timeout, caller_time_out);

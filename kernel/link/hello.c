@@ -3,119 +3,19 @@
  * The exchange of HELLOs, which decides whether a new connection resumes a
  * link, ends it, or gives way to another.
  */
-#include <net/sock.h>
-
 #include "link/internal.h"
 
-/* The magic and the versions. */
-#define HELLO_PREAMBLE offsetof(struct tgw_hello, verdict)
-/* With fewer, granting credits would use up as many as it gives. */
-#define MIN_CREDITS 3
-
-/* Returns @real, unless a test has asked for another. */
-static u16 our_version(u16 real)
+static int hello_take_options(struct tgw_link *link,
+			      const struct tgw_arrival *packet)
 {
-	return READ_ONCE(tgw_link_switches.wire_version) ?: real;
-}
-
-/* With no @link, it only checks them. */
-static int hello_take_options(const struct tgw_arrival *packet,
-			      struct tgw_link *link)
-{
-	struct tgw_arrival rest = *packet;
+	struct tgw_arrival rest = tgw_hello_options(*packet);
+	const struct tgw_record *option;
 	int err = 0;
 
-	tgw_packet_take(&rest, sizeof(struct tgw_hello));
-	while (!err && rest.length) {
-		const struct tgw_record *option = tgw_record_take(&rest);
-
-		if (!option)
-			return -EPROTO;
-		if (le16_to_cpu(option->type) & TGW_OPTION_CRITICAL)
-			return -EPROTONOSUPPORT;
-		if (link && le16_to_cpu(option->type) == TGW_RECORD_RAILS)
+	while (!err && (option = tgw_record_take(&rest)))
+		if (le16_to_cpu(option->type) == TGW_RECORD_RAILS)
 			err = tgw_paths_learn(link, option);
-	}
 	return err;
-}
-
-/* A refusal has no terms. */
-static bool hello_terms_valid(const struct tgw_hello *hello)
-{
-	u32 credits = le32_to_cpu(hello->credits);
-
-	if (le16_to_cpu(hello->verdict) > TGW_VERDICT_ACCEPT)
-		return true;
-	return hello->incarnation && hello->epoch && hello->port &&
-	       ntohs(hello->port) < PROT_SOCK &&
-	       le32_to_cpu(hello->packet_size) >= TGW_PACKET_MIN &&
-	       credits >= MIN_CREDITS && credits <= TGW_CREDITS_MAX;
-}
-
-/* Fails with -EPROTO or -EPROTONOSUPPORT. */
-const struct tgw_hello *tgw_hello_check(const struct tgw_arrival *packet)
-{
-	const struct tgw_hello *hello = packet->bytes;
-	int err;
-
-	if (packet->length < HELLO_PREAMBLE ||
-	    le32_to_cpu(hello->magic) != TGW_HELLO_MAGIC)
-		return ERR_PTR(-EPROTO);
-	if (le16_to_cpu(hello->version_min) >
-		    our_version(TGW_WIRE_VERSION_MAX) ||
-	    le16_to_cpu(hello->version_max) < our_version(TGW_WIRE_VERSION_MIN))
-		return ERR_PTR(-EPROTONOSUPPORT);
-	if (packet->length < sizeof(*hello) || !hello_terms_valid(hello))
-		return ERR_PTR(-EPROTO);
-	err = hello_take_options(packet, NULL);
-	return err ? ERR_PTR(err) : hello;
-}
-
-/* Being the first packet, a HELLO finds a buffer unless memory is short. */
-static struct tgw_hello *hello_start(struct tgw_conn *conn,
-				     const struct tgw_host *host,
-				     enum tgw_verdict verdict)
-{
-	struct tgw_hello *hello = conn->ops->buffer(conn);
-
-	if (!hello)
-		return NULL;
-	*hello = (struct tgw_hello){
-		.magic = cpu_to_le32(TGW_HELLO_MAGIC),
-		.version_min = cpu_to_le16(our_version(TGW_WIRE_VERSION_MIN)),
-		.version_max = cpu_to_le16(our_version(TGW_WIRE_VERSION_MAX)),
-		.verdict = cpu_to_le16(verdict),
-		.incarnation = cpu_to_le64(host->incarnation),
-	};
-	return hello;
-}
-
-static int hello_finish(struct tgw_conn *conn, u32 length)
-{
-	return conn->ops->send(conn, length, false) ?: tgw_conn_flush(conn);
-}
-
-int tgw_hello_refuse(struct tgw_conn *conn, const struct tgw_host *host,
-		     enum tgw_verdict verdict, u32 flags)
-{
-	struct tgw_hello *hello = hello_start(conn, host, verdict);
-
-	if (!hello)
-		return -ENOMEM;
-	hello->flags = cpu_to_le32(flags);
-	return hello_finish(conn, sizeof(*hello));
-}
-
-/* @length is aligned and fits. The zeros that fill it are options of no meaning. */
-int tgw_hello_echo(struct tgw_conn *conn, const struct tgw_host *host,
-		   u32 length)
-{
-	struct tgw_hello *hello = hello_start(conn, host, TGW_VERDICT_ECHO);
-
-	if (!hello)
-		return -ENOMEM;
-	memset(hello + 1, 0, length - sizeof(*hello));
-	return hello_finish(conn, length);
 }
 
 static int hello_send(struct tgw_link *link, enum tgw_verdict verdict,
@@ -123,9 +23,11 @@ static int hello_send(struct tgw_link *link, enum tgw_verdict verdict,
 {
 	struct tgw_channel *channel = link->channel;
 	struct tgw_conn *conn = channel->conn;
-	struct tgw_hello *hello = hello_start(conn, link->host, verdict);
-	struct tgw_packet packet = { hello, sizeof(*hello), TGW_PACKET_MIN };
+	struct tgw_greeter *greeter = &channel->greeter;
+	struct tgw_packet packet;
+	struct tgw_hello *hello;
 
+	hello = tgw_greeter_start(greeter, verdict, &packet);
 	if (!hello)
 		return -ENOMEM;
 	hello->port = channel->outlet->rail->config.locator.port;
@@ -135,21 +37,23 @@ static int hello_send(struct tgw_link *link, enum tgw_verdict verdict,
 	hello->peer_epoch = cpu_to_le64(link->peer_epoch);
 	hello->received = cpu_to_le32(link->received);
 	hello->packet_size = cpu_to_le32(conn->packet_size);
-	/* One buffer is for the other side's HELLO. */
-	hello->credits = cpu_to_le32(conn->fresh - 1);
+	/* One buffer is for the other side's HELLO, and one for its challenge. */
+	hello->credits = cpu_to_le32(conn->fresh - 1 - greeter->challenged);
 	conn->fresh = 0;
 	hello->flags = cpu_to_le32(flags | (tgw_link_is_crowded(link) ?
 						    TGW_HELLO_CROWDED :
 						    0));
 	tgw_paths_tell(link, &packet);
-	return hello_finish(conn, packet.length);
+	return tgw_greeter_send(greeter, &packet);
 }
 
-/* Our own connection has come up. */
+/* Our own connection has come up, or our challenge has had its answer. */
 int tgw_link_offer(struct tgw_link *link)
 {
-	link->state = TGW_LINK_GREETING;
 	link->channel->deadline = jiffies + TGW_WIRE_UP_STEP;
+	if (tgw_greeter_must_challenge(&link->channel->greeter))
+		return tgw_greeter_challenge(&link->channel->greeter);
+	link->state = TGW_LINK_GREETING;
 	link->channel->asked_at = ktime_get();
 	return hello_send(link, TGW_VERDICT_OFFER,
 			  tgw_paths_have_ud(link) ? TGW_HELLO_HAS_UD : 0);
@@ -179,7 +83,7 @@ static int link_resume(struct tgw_link *link, const struct tgw_arrival *packet)
 	u32 packet_size = min3(le32_to_cpu(hello->packet_size),
 			       channel->conn->packet_size, (u32)U16_MAX);
 	int err = tgw_link_acknowledge(link, le32_to_cpu(hello->received)) ?:
-			  hello_take_options(packet, link);
+			  hello_take_options(link, packet);
 
 	if (err)
 		return err;
@@ -210,10 +114,16 @@ static bool epoch_differs(u64 known, u64 other)
 
 static int link_take_answer(struct tgw_link *link, struct tgw_arrival *packet)
 {
-	const struct tgw_hello *answer = tgw_hello_check(packet);
+	const struct tgw_hello *answer =
+		tgw_greeter_take(&link->channel->greeter, packet);
 
+	/* To the link, that is a host that does not allow ours. */
+	if (answer == ERR_PTR(-EKEYREJECTED))
+		return -ECONNREFUSED;
 	if (IS_ERR(answer))
 		return PTR_ERR(answer);
+	if (!answer)
+		return tgw_link_offer(link);
 
 	switch (le16_to_cpu(answer->verdict)) {
 	case TGW_VERDICT_ACCEPT:
@@ -254,8 +164,7 @@ int tgw_link_greet(struct tgw_link *link)
 	case TGW_CONN_PACKET:
 		return link_take_answer(link, &packet);
 	case TGW_CONN_IDLE:
-		return link->state == TGW_LINK_GREETING ? tgw_conn_flush(conn) :
-							  0;
+		return tgw_conn_flush(conn);
 	default:
 		return min(event, 0);
 	}

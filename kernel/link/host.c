@@ -85,6 +85,7 @@ void tgw_host_end(struct tgw_host *host)
 {
 	tgw_rails_delete(host);
 	wait_var_event(&host->links, !atomic_read_acquire(&host->links));
+	tgw_host_set_key(host, NULL, 0);
 }
 
 /* Ahead of the interfaces, so that other hosts hear of it. */

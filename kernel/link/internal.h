@@ -15,8 +15,7 @@
 #include <linux/workqueue.h>
 #include <net/ipv6.h>
 
-#include "link/packet.h"
-#include "link/rail.h"
+#include "link/greeter.h"
 #include "link/report.h"
 
 /* For a connection to come up, and again for the answer to our offer. */
@@ -129,6 +128,7 @@ struct tgw_source_windows {
  * struct tgw_channel - all that starts afresh with each connection
  * @conn: the connection
  * @outlet: its outlet, held
+ * @greeter: for its HELLOs
  * @deadline: for the present step of the wire-up, in jiffies
  * @rails_version: the host's, when the other side was last told of its rails
  * @age: in ticks of use
@@ -148,6 +148,7 @@ struct tgw_source_windows {
 struct tgw_channel {
 	struct tgw_conn *conn;
 	struct tgw_outlet *outlet;
+	struct tgw_greeter greeter;
 	unsigned long deadline;
 	u32 rails_version;
 	u32 age;
@@ -319,6 +320,11 @@ static inline bool tgw_locator_equal(const struct tgw_locator *a,
 /* host.c; needs no lock. */
 u64 tgw_random_id(void);
 
+/* key.c; likewise. */
+int tgw_host_prove(struct tgw_host *host,
+		   const struct tgw_proof_context *context, const u8 *bytes,
+		   size_t length, u8 *proof);
+
 /* table.c; these need no lock, and take tgw_links_lock. */
 struct tgw_link *tgw_link_find_caller(struct tgw_outlet *outlet,
 				      u64 incarnation,
@@ -371,12 +377,7 @@ void tgw_scout_recall(struct tgw_link *link);
 void tgw_link_describe(struct tgw_link *link, struct tgw_link_report *report);
 void tgw_link_announce(struct tgw_link *link);
 
-/* hello.c; the first three need no lock. */
-const struct tgw_hello *tgw_hello_check(const struct tgw_arrival *packet);
-int tgw_hello_refuse(struct tgw_conn *conn, const struct tgw_host *host,
-		     enum tgw_verdict verdict, u32 flags);
-int tgw_hello_echo(struct tgw_conn *conn, const struct tgw_host *host,
-		   u32 length);
+/* hello.c */
 int tgw_link_offer(struct tgw_link *link);
 int tgw_link_greet(struct tgw_link *link);
 enum tgw_verdict tgw_link_judge(struct tgw_link *link,

@@ -15,6 +15,7 @@ static struct semaphore pings = __SEMAPHORE_INITIALIZER(pings, MAX_PINGS);
 struct pinger {
 	struct tgw_path path;
 	struct tgw_conn *conn;
+	struct tgw_greeter greeter;
 	struct work_struct connect;
 	struct tgw_waker waker;
 	struct completion woken;
@@ -105,35 +106,42 @@ static int pinger_await(struct pinger *pinger, int wanted, int silent,
 	return silent;
 }
 
-static int pinger_exchange(struct pinger *pinger, struct tgw_ping *ping)
+/* Returns 0 for a challenge or an echo, whichever the greeter is ready for. */
+static int pinger_hear(struct pinger *pinger)
 {
 	const struct tgw_hello *answer;
 	struct tgw_arrival packet;
-	ktime_t start;
-	int err;
+	int err = pinger_await(pinger, TGW_CONN_PACKET, -ETIMEDOUT, &packet);
 
-	err = pinger_await(pinger, TGW_CONN_UP, -EHOSTUNREACH, &packet);
 	if (err)
 		return err;
-	ping->size = ALIGN(max_t(u32, ping->size, TGW_PING_MIN_SIZE),
-			   TGW_WIRE_ALIGN);
-	ping->size = min(ping->size, pinger->conn->packet_size);
-
-	start = ktime_get();
-	err = tgw_hello_echo(pinger->conn, pinger->path.outlet->rail->host,
-			     ping->size);
-	if (!err)
-		err = pinger_await(pinger, TGW_CONN_PACKET, -ETIMEDOUT,
-				   &packet);
-	if (err)
-		return err;
-	ping->rtt_us = ktime_us_delta(ktime_get(), start);
-	answer = tgw_hello_check(&packet);
-	if (IS_ERR(answer))
-		return PTR_ERR(answer);
+	answer = tgw_greeter_take(&pinger->greeter, &packet);
+	if (IS_ERR_OR_NULL(answer))
+		return PTR_ERR_OR_ZERO(answer);
 	return le16_to_cpu(answer->verdict) == TGW_VERDICT_ECHO ?
 		       0 :
 		       -EPROTONOSUPPORT;
+}
+
+static int pinger_exchange(struct pinger *pinger, struct tgw_ping *ping)
+{
+	struct tgw_greeter *greeter = &pinger->greeter;
+	struct tgw_arrival nothing;
+	ktime_t start;
+	int err;
+
+	tgw_greeter_init(greeter, pinger->conn, pinger->path.outlet,
+			 &ping->to.ip, true);
+	err = pinger_await(pinger, TGW_CONN_UP, -EHOSTUNREACH, &nothing);
+	if (!err && tgw_greeter_must_challenge(greeter))
+		err = tgw_greeter_challenge(greeter) ?: pinger_hear(pinger);
+	if (err)
+		return err;
+
+	start = ktime_get();
+	err = tgw_greeter_echo(greeter, &ping->size) ?: pinger_hear(pinger);
+	ping->rtt_us = ktime_us_delta(ktime_get(), start);
+	return err;
 }
 
 static int ping_through(struct tgw_outlet *outlet, struct tgw_ping *ping)

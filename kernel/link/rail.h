@@ -24,6 +24,7 @@ struct tgw_upcalls {
  * @incarnation: its name
  * @upcalls: the layer above
  * @transports: tgw_transports, except in unit tests
+ * @key: the cluster key, or NULL; key.c has its lock
  * @rails_version: counts changes to its rails, under tgw_links_lock
  * @links: those that have yet to end, which the host's own end waits for
  * @rc_links: those with an rc connection
@@ -33,6 +34,7 @@ struct tgw_host {
 	u64 incarnation;
 	const struct tgw_upcalls *upcalls;
 	const struct tgw_transport *const *transports;
+	struct crypto_shash *key;
 	u32 rails_version;
 	atomic_t links;
 	atomic_t rc_links;
@@ -116,6 +118,14 @@ struct tgw_rail {
 struct tgw_host *tgw_own_host(struct net *net);
 /* Removes its rails, and returns after the last upcall of its links. */
 void tgw_host_end(struct tgw_host *host);
+
+/* key.c. A @length of zero takes the key away. Connections that are up stay. */
+int tgw_host_set_key(struct tgw_host *host, const u8 *bytes, size_t length);
+
+static inline bool tgw_host_has_key(const struct tgw_host *host)
+{
+	return READ_ONCE(host->key);
+}
 
 /* rail_config.c. For administrators: these wait for the network, but no process. */
 int tgw_rail_add(struct tgw_host *host, struct tgw_rail_config *config,

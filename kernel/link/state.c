@@ -74,6 +74,8 @@ int tgw_link_attach(struct tgw_link *link, struct tgw_conn *conn,
 		atomic_inc(&link->host->rc_links);
 	channel->conn = conn;
 	channel->outlet = path->outlet;
+	tgw_greeter_init(&channel->greeter, conn, path->outlet, &path->to.ip,
+			 true);
 	channel->deadline = jiffies + TGW_WIRE_UP_STEP;
 	link->channel = channel;
 	link->state = TGW_LINK_CONNECTING;

@@ -30,6 +30,10 @@ enum tgw_verdict {
 	TGW_VERDICT_VERSION,
 	/* From either side: a packet of any length, to be sent back. No link. */
 	TGW_VERDICT_ECHO,
+	/* From either side, ahead of all else, if it has a cluster key. */
+	TGW_VERDICT_CHALLENGE,
+	/* The two hosts do not have the same key. */
+	TGW_VERDICT_STRANGER,
 };
 
 /* The sender has all the rc links that it wants. */
@@ -112,6 +116,22 @@ enum tgw_record_type {
 	TGW_RECORD_READY,
 	/* All the sender's rails, as struct tgw_wire_rail. Also a HELLO's option. */
 	TGW_RECORD_RAILS,
+	/* These two are only options, and only the last one of a HELLO. */
+	TGW_RECORD_NONCE,
+	TGW_RECORD_PROOF,
+};
+
+#define TGW_NONCE_SIZE 16
+#define TGW_PROOF_SIZE 32
+
+/*
+ * A proof is the HMAC-SHA256 of this, and then of its HELLO up to the proof's own
+ * body. The caller comes first in both arrays.
+ */
+struct tgw_proof_context {
+	u8 nonces[2][TGW_NONCE_SIZE];
+	struct in6_addr ips[2];
+	__le32 from_caller;
 };
 
 /* @length counts @body without its padding. */
@@ -159,6 +179,7 @@ struct tgw_wire_rail {
 	u8 reserved[5];
 };
 
+static_assert(sizeof(struct tgw_proof_context) == 68);
 static_assert(sizeof(struct tgw_wire_rail) == 24);
 static_assert(sizeof(struct tgw_hello) == 72);
 static_assert(sizeof(struct tgw_packet_header) == 16);

@@ -221,12 +221,23 @@ static void fake_deliver(struct fake_conn *to, const void *bytes, u32 length)
 	tgw_conn_wake(&to->conn);
 }
 
+static void fake_copy_to_record(const void *bytes, u32 length)
+{
+	struct fake_record *record = fake_network.record;
+
+	if (!record || record->count == ARRAY_SIZE(record->packets))
+		return;
+	record->packets[record->count].length = length;
+	memcpy(record->packets[record->count++].bytes, bytes, length);
+}
+
 static int fake_send_packet(struct tgw_conn *conn, u32 length, bool report)
 {
 	struct fake_conn *fake = fake_of(conn);
 
 	guard(mutex)(&fake_lock);
 	atomic_inc(&fake_network.packets);
+	fake_copy_to_record(fake->buffer, length);
 	if (!atomic_dec_if_positive(&fake_network.break_in) ||
 	    (fake_network.longest && length > fake_network.longest))
 		fake_break(fake);

@@ -11,6 +11,14 @@
 #define FAKE_DEPTH 8
 #define FAKE_PORT 900
 
+struct fake_record {
+	unsigned int count;
+	struct {
+		u32 length;
+		u8 bytes[TGW_PACKET_MIN] __aligned(8);
+	} packets[4];
+};
+
 /**
  * struct fake_network - how the transport behaves, and what it saw
  * @break_in: the packet, counting down, that is lost with its connection
@@ -19,6 +27,7 @@
  * @dead_transports: nor does any on this set
  * @calls: requests to connect, by transport
  * @hold_reports: no TGW_CONN_SENT until fake_release_reports()
+ * @record: unless it is NULL, gets a copy of the first packets, either way
  * @source_port: what callers appear to come from
  * @packets: sent
  * @reports: asked for
@@ -32,6 +41,7 @@ struct fake_network {
 	u8 dead_transports;
 	atomic_t calls[TGW_TRANSPORTS];
 	bool hold_reports;
+	struct fake_record *record;
 	u16 source_port;
 	atomic_t packets;
 	atomic_t reports;

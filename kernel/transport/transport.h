@@ -132,7 +132,7 @@ struct tgw_listener {
  * @arm: asks to be woken for the next event; true if there is one already
  * @buffer: where to build the next packet, or NULL until after a wake-up
  * @send: sends the packet in that buffer, whose length is a multiple of 8
- * @flush: optional; until it is called, sends and writes may wait for more
+ * @flush: optional, and allowed at any time; until then, what is sent may wait
  * @expose: lets the other end write @window, from the next packet on
  * @revoke: ends that for the oldest exposed window
  * @write: copies @window to @target, ahead of the next packet

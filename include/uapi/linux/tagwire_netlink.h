@@ -22,6 +22,9 @@
 /* Of one host. */
 #define TGW_MAX_RAILS 8
 
+#define TGW_KEY_MIN_SIZE 16
+#define TGW_KEY_MAX_SIZE 1024
+
 #define TGW_PING_MIN_SIZE 72
 #define TGW_PING_MAX_SIZE 8192
 
@@ -39,7 +42,10 @@
  * @TGW_CMD_PING: makes a connection of its own to another host, and has one
  *	packet sent back. Fails with ENETUNREACH if no rail allows that host and
  *	has the transport, ECONNREFUSED if the host declines, EHOSTUNREACH if no
- *	connection came up, and ETIMEDOUT if one did and the packet was lost.
+ *	connection came up, ETIMEDOUT if one did and the packet was lost, and
+ *	EKEYREJECTED if the cluster keys differ.
+ * @TGW_CMD_KEY_SET: sets the cluster key, which other hosts must prove that they know
+ *	on each new connection; needs CAP_NET_ADMIN
  * @TGW_CMD_HOST_GET: the host's incarnation and counters
  * @TGW_CMD_ENDPOINT_GET: a dump of the endpoints
  * @TGW_CMD_PEER_GET: a dump of their peers
@@ -57,6 +63,7 @@ enum tgw_genl_command {
 	TGW_CMD_ENDPOINT_GET,
 	TGW_CMD_PEER_GET,
 	TGW_CMD_QUEUE_GET,
+	TGW_CMD_KEY_SET,
 };
 
 /* A set of transports has the bit 1 << TGW_TRANSPORT_x for each. */
@@ -81,6 +88,7 @@ enum tgw_transport_id {
  * @TGW_A_RAIL_ACTIVE: u32: the set of transports that are listening
  * @TGW_A_RAIL_DSCP: u8: the traffic class, up to 63
  * @TGW_A_RAIL_SERVICE_LEVEL: u8: up to 15; if it is absent, the fabric chooses
+ * @TGW_A_RAIL_KEYED: flag, in a dump: the host has a cluster key
  */
 enum tgw_rail_attribute {
 	TGW_A_RAIL_UNSPEC,
@@ -93,6 +101,19 @@ enum tgw_rail_attribute {
 	TGW_A_RAIL_ACTIVE,
 	TGW_A_RAIL_DSCP,
 	TGW_A_RAIL_SERVICE_LEVEL,
+	TGW_A_RAIL_KEYED,
+};
+
+/**
+ * enum tgw_key_attribute - attributes of TGW_CMD_KEY_SET; it takes exactly one
+ * @TGW_A_KEY_UNSPEC: unused
+ * @TGW_A_KEY_BYTES: from TGW_KEY_MIN_SIZE to TGW_KEY_MAX_SIZE of them
+ * @TGW_A_KEY_NONE: flag: do without a key
+ */
+enum tgw_key_attribute {
+	TGW_A_KEY_UNSPEC,
+	TGW_A_KEY_BYTES,
+	TGW_A_KEY_NONE,
 };
 
 struct tgw_rail_prefix {
