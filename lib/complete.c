@@ -89,7 +89,13 @@ static bool take_for_program(struct endpoint *ep, const struct tgw_cqe *cqe)
 	if (cqe->status)
 		note_failure(ep, completion);
 	release(ep, request);
-	tgw_make_ready(&ep->fast, request);
+	/* These two promise that what came before them is over. */
+	if (cqe->opcode == TGW_OP_FLUSH || cqe->opcode == TGW_EVENT_PEER_LOST)
+		tgw_layer_finish(ep);
+	if (request->owns == OWNED_BY_LAYER)
+		tgw_layer_give(ep, request);
+	else
+		tgw_make_ready(&ep->fast, request);
 	return true;
 }
 

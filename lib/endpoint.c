@@ -218,8 +218,16 @@ int tgw_end(struct endpoint *ep, int error)
 	return 0;
 }
 
+/* Accepted sends still go out. A forked child fails the call, and posts none. */
+static void post_held(struct endpoint *ep)
+{
+	if (ep->layer.held && tgw_call(ep, TGW_IOC_ENTER, NULL) != -EPERM)
+		tgw_layer_release(ep, TGW_PEER_ANY);
+}
+
 int tgw_shutdown(struct tgw_endpoint *ep)
 {
+	post_held(endpoint_of(ep));
 	return tgw_end(endpoint_of(ep), -ESHUTDOWN);
 }
 
@@ -237,11 +245,16 @@ static void unmap_all(struct endpoint *ep)
 void tgw_close(struct tgw_endpoint *fast)
 {
 	struct endpoint *ep = endpoint_of(fast);
+	bool inherited;
 
 	if (!ep)
 		return;
+	post_held(ep);
+	inherited = tgw_call(ep, TGW_IOC_SHUTDOWN, NULL) == -EPERM;
+	if (ep->layer.calls)
+		ep->layer.calls->close(ep->layer.calls, inherited);
 	/* A forked child has none of the mappings, and may have others there. */
-	if (tgw_call(ep, TGW_IOC_SHUTDOWN, NULL) != -EPERM)
+	if (!inherited)
 		unmap_all(ep);
 	free_endpoint(ep);
 }

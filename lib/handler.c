@@ -277,7 +277,7 @@ void tgw_handlers_pace(struct endpoint *ep)
 
 bool tgw_callbacks_due(const struct endpoint *ep)
 {
-	if (!tgw_list_empty(&ep->handlers.unfetched))
+	if (!tgw_list_empty(&ep->handlers.unfetched) || tgw_layer_busy(ep))
 		return true;
 	return !ep->in_callback &&
 	       (!tgw_list_empty(&ep->handlers.runnable) || ep->pending.due);
@@ -287,6 +287,8 @@ void tgw_slow_poll(struct tgw_endpoint *fast)
 {
 	struct endpoint *ep = endpoint_of(fast);
 
+	if (tgw_layer_busy(ep))
+		tgw_layer_poll(ep);
 	fetch_all(ep);
 	if (!ep->in_callback) {
 		run_arrivals(ep);

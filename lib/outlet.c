@@ -118,7 +118,7 @@ bool tgw_outlet_prepare(struct endpoint *ep, uint32_t peer, size_t length)
 	uint32_t cells = ep->setup.lane_cells;
 	struct tgw_lane *lane;
 
-	if (ep->counted & TGW_COUNT_SEND)
+	if (ep->counted & TGW_COUNT_SEND || ep->peers[peer].held)
 		return false;
 	if (!outlet->lane)
 		open_lane(ep, peer);

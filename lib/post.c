@@ -7,9 +7,14 @@
 int tgw_check_post(struct endpoint *ep, uint32_t peer, unsigned int flags,
 		   unsigned int allowed, bool has_request)
 {
+	int err;
+
 	if (flags & ~allowed || (flags & TGW_TRIGGERED && !has_request))
 		return -EINVAL;
-	return peer == TGW_PEER_ANY ? -EBADSLT : tgw_peer_check(ep, peer);
+	err = peer == TGW_PEER_ANY ? -EBADSLT : tgw_peer_check(ep, peer);
+	if (!err)
+		tgw_layer_yield(ep, peer);
+	return err;
 }
 
 int tgw_check_inject(const struct tgw_endpoint *ep, const void *buffer,

@@ -19,6 +19,7 @@ enum {
 enum {
 	OWNS_ITSELF = 1,
 	OWNS_BUFFER,
+	OWNED_BY_LAYER,
 };
 
 /* tgw_request.slot, in what is not a receive */
@@ -59,6 +60,7 @@ struct peer {
 	uint64_t stalled_at; /* its progress when we last gave up waiting */
 	uint16_t direct_skips; /* posts until the direct path is tried again */
 	uint16_t direct_pause; /* grows while it fails */
+	uint32_t held; /* operations to it that the layer has yet to post */
 
 	/* Active messages. */
 	struct credit spent;
@@ -98,6 +100,13 @@ struct handlers {
 	struct handler table[TGW_HANDLERS];
 };
 
+struct layer {
+	struct tgw_layer *calls;
+	uint32_t held;
+	uint32_t taken;
+	bool running; /* a post is its own, and waits for nothing */
+};
+
 struct ring {
 	char *cells;
 	uint32_t size;
@@ -131,6 +140,7 @@ struct endpoint {
 	uint32_t callbacks_run;
 	struct pending_peers pending;
 	struct handlers handlers;
+	struct layer layer;
 	/* Other threads write these two, with atomics. */
 	bool woken;
 	uint64_t syscalls;
@@ -250,6 +260,29 @@ int tgw_pack(struct endpoint *ep, struct staged *staged,
 /* After a post that gave @err, which it returns: frees the bytes, now or later. */
 int tgw_hand_over(const struct staged *staged, int err,
 		  struct tgw_request *request);
+
+/* layer.c */
+void tgw_layer_give(struct endpoint *ep, struct tgw_request *request);
+void tgw_layer_release(struct endpoint *ep, uint32_t peer);
+void tgw_layer_poll(struct endpoint *ep);
+
+static inline bool tgw_layer_busy(const struct endpoint *ep)
+{
+	return ep->layer.held || ep->layer.taken;
+}
+
+/* Lets what the layer holds for a known @peer, or for any, go first. */
+static inline void tgw_layer_yield(struct endpoint *ep, uint32_t peer)
+{
+	if (tgw_unlikely(ep->layer.held))
+		tgw_layer_release(ep, peer);
+}
+
+static inline void tgw_layer_finish(struct endpoint *ep)
+{
+	if (tgw_unlikely(ep->layer.taken))
+		ep->layer.calls->finish(ep->layer.calls);
+}
 
 /* active.c */
 bool tgw_active_has_room(const struct peer *peer);

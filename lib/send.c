@@ -105,6 +105,7 @@ int tgw_post_flush(struct tgw_endpoint *fast, uint32_t peer,
 
 	if (err)
 		return err;
+	tgw_layer_yield(ep, peer);
 	sqe.cookie = tgw_request_start(request, TGW_OP_FLUSH, context);
 	request->slot = 0;
 	sqe.key = tgw_make_key(peer, tgw_tag64(0), 0);

@@ -337,6 +337,7 @@ int tgw_peer_address(struct tgw_endpoint *ep, uint32_t peer,
 #include <tagwire/completion.h>
 #include <tagwire/counter.h>
 #include <tagwire/dmabuf.h>
+#include <tagwire/layer.h>
 #include <tagwire/message.h>
 #include <tagwire/state.h>
 
