@@ -160,10 +160,12 @@ static int lay_out(uint64_t family, const struct vectors *vectors,
 }
 
 /* The library copies only what comes to inject_max with the compares. */
-static bool needs_staging(const struct vectors *vectors, uint64_t flags)
+static bool needs_staging(const struct endpoint *ep,
+			  const struct vectors *vectors, uint64_t flags)
 {
-	return vectors->operands.count > 1 || vectors->compares.count > 1 ||
-	       vectors->results.count > 1 ||
+	return staging_needed(ep, vectors->operands) ||
+	       staging_needed(ep, vectors->compares) ||
+	       staging_needed(ep, vectors->results) ||
 	       (flags & FI_INJECT && vectors->compares.count);
 }
 
@@ -171,8 +173,8 @@ static bool needs_staging(const struct vectors *vectors, uint64_t flags)
 static bool can_stage(const struct endpoint *ep, const struct vectors *vectors,
 		      uint64_t flags)
 {
-	return !(flags & FI_TRIGGER) &&
-	       !(vectors->results.count > 1 && ep->binding.events & FI_READ);
+	return !(flags & FI_TRIGGER) && !(ep->binding.events & FI_READ &&
+					  staging_needed(ep, vectors->results));
 }
 
 static int post(struct endpoint *ep, const struct fi_msg_atomic *msg,
@@ -218,6 +220,7 @@ static ssize_t apply(struct fid_ep *fid, uint64_t family,
 	struct staging *staging = NULL;
 	struct tgw_atomic atomic;
 	size_t size;
+	bool staged;
 
 	if (err)
 		return err;
@@ -237,18 +240,17 @@ static ssize_t apply(struct fid_ep *fid, uint64_t family,
 	    msg->rma_iov->count < atomic.count)
 		return -FI_EINVAL;
 
-	if (needs_staging(&vectors, flags)) {
-		if (!can_stage(ep, &vectors, flags))
-			return -FI_EOPNOTSUPP;
-		staging = staging_start(&vectors, size, &atomic);
-		if (!staging)
-			return -FI_ENOMEM;
-	}
+	staged = needs_staging(ep, &vectors, flags);
+	if (staged && !can_stage(ep, &vectors, flags))
+		return -FI_EOPNOTSUPP;
 	domain_lock(ep->domain);
-	err = post(ep, msg, &atomic, staging, flags);
-	domain_unlock(ep->domain);
+	if (staged)
+		err = fabric_error(staging_start(ep, &vectors, size, &atomic,
+						 &staging));
+	err = err ?: post(ep, msg, &atomic, staging, flags);
 	if (err && staging)
-		staging_finish(staging, false);
+		staging_finish(ep, staging, err);
+	domain_unlock(ep->domain);
 	return err;
 }
 

@@ -25,8 +25,8 @@ $(FABRIC_OBJECTS) $(FABRIC_SOURCES:%.c=$(O)/tidy/%.ok): private OWN_CFLAGS = \
 	-DTAGWIRE_MINOR=$(word 2,$(subst ., ,$(VERSION))) \
 	$(call pkg,--cflags,libfabric)
 
-# With its own copy of the library, the one file works wherever it is put.
-$(FABRIC_PROVIDER): $(FABRIC_OBJECTS) $(O)/lib/libtagwire.a
+# With its own copy of the libraries, the one file works wherever it is put.
+$(FABRIC_PROVIDER): $(FABRIC_OBJECTS) $(CUDA_ARCHIVE) $(O)/lib/libtagwire.a
 	$(call show,LD,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -shared -o $@ $^ \
-		-Wl,--exclude-libs,ALL,--no-undefined $(call pkg,--libs,libfabric)
+		-Wl,--exclude-libs,ALL,--no-undefined -ldl $(call pkg,--libs,libfabric)

@@ -115,14 +115,16 @@ static void log_loss(const struct tgw_completion *event)
 }
 
 /* Lets go of what @op has needed only while it was unfinished. */
-static void retire(struct endpoint *ep, struct op *op, int status)
+static void retire(struct endpoint *ep, struct op *op)
 {
+	struct tgw_completion *done = &op->request.completion;
+
 	if (op->entry.flags & FI_RECV)
 		TAILQ_REMOVE(&ep->receives, op, link);
 	if (op->entry.flags & FI_TRIGGER)
 		trigger_finish(ep, op);
 	if (op->entry.flags & FI_ATOMIC && op->staging)
-		staging_finish(op->staging, !status);
+		done->status = staging_finish(ep, op->staging, done->status);
 }
 
 bool endpoint_file(struct endpoint *ep, const struct tgw_completion *done)
@@ -138,7 +140,7 @@ bool endpoint_file(struct endpoint *ep, const struct tgw_completion *done)
 			return false;
 		report(ep, op, done);
 	} else {
-		retire(ep, op, done->status);
+		retire(ep, op);
 		report(ep, op, done);
 	}
 	tgw_consume(ep->native);

@@ -95,6 +95,8 @@ int domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	domain->virtual_addresses = attr->mr_mode &
 				    (FI_MR_BASIC | FI_MR_VIRT_ADDR);
 	domain->provider_keys = attr->mr_mode & (FI_MR_BASIC | FI_MR_PROV_KEY);
+	domain->hmem = info->caps & FI_HMEM;
+	domain->hmem_described = attr->mr_mode & FI_MR_HMEM;
 	if (attr->auth_key_size)
 		tgw_job_key(attr->auth_key, attr->auth_key_size,
 			    domain->job_key);

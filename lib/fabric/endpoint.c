@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "counter.h"
+#include "hmem.h"
 #include "op.h"
 
 #define DEFAULT_MIN_MULTI_RECV 64
@@ -191,31 +192,44 @@ static ssize_t endpoint_cancel(struct fid *fid, void *context)
 	return err == -EALREADY ? 0 : err;
 }
 
+/* Where an option is kept. It has no length if the endpoint lacks it. */
+static struct iovec find_option(struct endpoint *ep, int level, int name)
+{
+	if (level == FI_OPT_ENDPOINT && name == FI_OPT_MIN_MULTI_RECV)
+		return (struct iovec){ &ep->min_multi_recv,
+				       sizeof(ep->min_multi_recv) };
+	if (level == FI_OPT_ENDPOINT && name == FI_OPT_FI_HMEM_P2P && ep->hmem)
+		return (struct iovec){ &ep->hmem_p2p, sizeof(ep->hmem_p2p) };
+	return (struct iovec){};
+}
+
 static int endpoint_getopt(struct fid *fid, int level, int name, void *value,
 			   size_t *size)
 {
-	struct endpoint *ep = endpoint_of(fid);
+	struct iovec option = find_option(endpoint_of(fid), level, name);
 	size_t room = *size;
 
-	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+	if (!option.iov_len)
 		return -FI_ENOPROTOOPT;
-	*size = sizeof(ep->min_multi_recv);
+	*size = option.iov_len;
 	if (room < *size)
 		return -FI_ETOOSMALL;
-	memcpy(value, &ep->min_multi_recv, *size);
+	memcpy(value, option.iov_base, *size);
 	return 0;
 }
 
 static int endpoint_setopt(struct fid *fid, int level, int name,
 			   const void *value, size_t size)
 {
-	struct endpoint *ep = endpoint_of(fid);
+	struct iovec option = find_option(endpoint_of(fid), level, name);
 
-	if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV)
+	if (!option.iov_len)
 		return -FI_ENOPROTOOPT;
-	if (size != sizeof(ep->min_multi_recv))
+	if (size != option.iov_len ||
+	    (name == FI_OPT_FI_HMEM_P2P &&
+	     *(const unsigned int *)value > FI_HMEM_P2P_DISABLED))
 		return -FI_EINVAL;
-	memcpy(&ep->min_multi_recv, value, size);
+	memcpy(option.iov_base, value, size);
 	return 0;
 }
 
@@ -334,8 +348,11 @@ static int open_native(struct endpoint *ep, const struct fi_ep_attr *attr)
 		tgw_job_key(attr->auth_key, attr->auth_key_size,
 			    options.job_key);
 	err = tgw_open(&options, &ep->native);
+	if (!err && ep->hmem)
+		err = tgw_cuda_enable(ep->native, NULL);
 	if (err) {
 		FI_WARN(&provider, FI_LOG_EP_CTRL, "%s\n", tgw_strerror(err));
+		tgw_close(ep->native);
 		return err;
 	}
 	tgw_limits(ep->native, &limits);
@@ -349,12 +366,14 @@ int endpoint_open(struct fid_domain *domain, struct fi_info *info,
 	struct endpoint *ep;
 	int err;
 
-	if (!info_fits(info))
+	if (!info_fits(info) ||
+	    (info->caps & FI_HMEM && !object_of(domain, domain)->hmem))
 		return -FI_EINVAL;
 	ep = calloc(1, sizeof(*ep));
 	if (!ep)
 		return -FI_ENOMEM;
 	ep->domain = object_of(domain, domain);
+	ep->hmem = ep->domain->hmem;
 	err = open_native(ep, info->ep_attr);
 	if (err) {
 		free(ep);

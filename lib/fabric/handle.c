@@ -26,8 +26,8 @@ void endpoint_settle(struct endpoint *ep)
 	settle(&ep->tx, handle->tx_flags);
 	settle(&ep->rx, handle->rx_flags);
 	ep->ready = ep->enabled ? reported_events(ep) : 0;
-	handle->quick_recv = ep->ready & FI_RECV;
-	handle->quick_send = ep->enabled && ep->tx.cq &&
+	handle->quick_recv = ep->ready & FI_RECV && !ep->hmem;
+	handle->quick_send = ep->enabled && ep->tx.cq && !ep->hmem &&
 			     !(handle->tx_flags & (FI_INJECT | FI_TRIGGER));
 }
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "provider.h"
+#include "hmem.h"
 
 /* Older programs have a shorter error entry, and other registration modes. */
 #define OLDEST_API FI_VERSION(1, 5)
@@ -22,8 +22,8 @@
 	(MESSAGES | ACCESSES | FI_RECV | REMOTE_EVENTS | FI_DIRECTED_RECV | \
 	 FI_SOURCE | FI_MULTI_RECV | FI_RMA_EVENT)
 #define ALL_CAPS (TX_CAPS | RX_CAPS | DOMAIN_CAPS)
-/* Not a capability, but programs ask for it as one. */
-#define HINTED_CAPS (ALL_CAPS | FI_REMOTE_CQ_DATA)
+/* The one is not a capability, and the other has a price. */
+#define HINTED_CAPS (ALL_CAPS | FI_REMOTE_CQ_DATA | FI_HMEM)
 
 /* Messages among themselves, and likewise accesses of up to buffered_max. */
 #define ORDERS                                                       \
@@ -138,6 +138,7 @@ static bool hints_fit(const struct fi_info *info,
 		      const struct tgw_limits *limits)
 {
 	return require(within(info->caps, HINTED_CAPS)) &&
+	       require(!(info->caps & FI_HMEM) || hmem_fits(info)) &&
 	       require(info->addr_format == FI_FORMAT_UNSPEC) &&
 	       require(!info->dest_addr ||
 		       info->dest_addrlen == TGW_ADDRESS_SIZE) &&
@@ -182,7 +183,7 @@ static size_t at_least(size_t asked, size_t usual)
 static void offer_tx(struct fi_tx_attr *tx, const struct fi_tx_attr *asked,
 		     uint64_t caps, const struct tgw_limits *limits)
 {
-	tx->caps = caps & TX_CAPS;
+	tx->caps = caps & (TX_CAPS | FI_HMEM);
 	tx->op_flags = asked->op_flags;
 	if (!(tx->op_flags & COMPLETION_LEVELS))
 		tx->op_flags |= FI_INJECT_COMPLETE;
@@ -196,7 +197,7 @@ static void offer_tx(struct fi_tx_attr *tx, const struct fi_tx_attr *asked,
 static void offer_rx(struct fi_rx_attr *rx, const struct fi_rx_attr *asked,
 		     uint64_t caps, const struct tgw_limits *limits)
 {
-	rx->caps = caps & RX_CAPS;
+	rx->caps = caps & (RX_CAPS | FI_HMEM);
 	rx->op_flags = asked->op_flags;
 	rx->msg_order = ORDERS;
 	rx->size = at_least(asked->size, USUAL_QUEUE_SIZE);
@@ -238,7 +239,7 @@ static bool offer_ep(struct fi_ep_attr *ep, const struct fi_ep_attr *asked,
 }
 
 static bool offer_domain(struct fi_domain_attr *domain,
-			 const struct fi_domain_attr *asked,
+			 const struct fi_domain_attr *asked, uint64_t caps,
 			 const struct tgw_limits *limits)
 {
 	domain->domain = asked->domain;
@@ -251,6 +252,11 @@ static bool offer_domain(struct fi_domain_attr *domain,
 	/* The two old modes are not bits that a provider may clear. */
 	if (asked->mr_mode == FI_MR_BASIC || asked->mr_mode == FI_MR_SCALABLE)
 		domain->mr_mode = asked->mr_mode;
+	if (caps & FI_HMEM) {
+		domain->data_progress = FI_PROGRESS_MANUAL;
+		/* It spares host buffers a question to the driver. */
+		domain->mr_mode |= asked->mr_mode & FI_MR_HMEM;
+	}
 	domain->mr_key_size = sizeof(uint64_t);
 	domain->mr_iov_limit = 1;
 	domain->mr_cnt = at_least(asked->mr_cnt, USUAL_MR_COUNT);
@@ -291,7 +297,8 @@ static bool offer(struct fi_info *info, const struct fi_info *hints,
 	return info->fabric_attr->name &&
 	       offer_ep(info->ep_attr, hints->ep_attr ?: &blank.ep, limits) &&
 	       offer_domain(info->domain_attr,
-			    hints->domain_attr ?: &blank.domain, limits) &&
+			    hints->domain_attr ?: &blank.domain, info->caps,
+			    limits) &&
 	       copy_bytes(&info->src_addr, &info->src_addrlen, &own_address,
 			  sizeof(own_address)) &&
 	       copy_bytes(&info->dest_addr, &info->dest_addrlen, destination,

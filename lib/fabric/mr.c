@@ -11,12 +11,17 @@
 #include <sys/random.h>
 
 #include "counter.h"
+#include "hmem.h"
+
+/* Hints that the driver can give as well. */
+#define HMEM_FLAGS (FI_HMEM_DEVICE_ONLY | FI_HMEM_HOST_ALLOC)
 
 struct mr {
 	struct fid_mr fid;
 	struct domain *domain;
 	struct iovec memory;
 	uint64_t access; /* REMOTE_EVENTS */
+	bool cuda; /* it may be device memory */
 	struct binding binding;
 
 	LIST_ENTRY(mr) link;
@@ -42,10 +47,14 @@ static int attach(struct mr *mr, struct endpoint *ep)
 	if (mr->domain->virtual_addresses)
 		flags |= TGW_REGION_VIRTUAL;
 	err = binding_prepare(&mr->binding, ep);
-	if (!err)
+	if (!err && mr->cuda)
+		err = tgw_cuda_register(ep->native, mr->memory.iov_base,
+					mr->memory.iov_len,
+					flags | hmem_route(ep), &key);
+	else if (!err)
 		err = tgw_register(ep->native, mr->memory.iov_base,
 				   mr->memory.iov_len, flags, &key);
-	return err ?: binding_apply(&mr->binding, ep, &key);
+	return fabric_error(err) ?: binding_apply(&mr->binding, ep, &key);
 }
 
 /* After a failure, it may not be attached. */
@@ -218,27 +227,47 @@ static bool may_be_memory(const struct iovec *iov)
 	       (uintptr_t)iov->iov_base <= INTPTR_MAX - iov->iov_len;
 }
 
-static int mr_regv(struct fid *domain, const struct iovec *iov, size_t count,
-		   uint64_t access, uint64_t offset, uint64_t key,
-		   uint64_t flags, struct fid_mr **result, void *context)
+/* Only a program that asks for FI_HMEM is sure to have that member. */
+static enum fi_hmem_iface iface_of(const struct domain *domain,
+				   const struct fi_mr_attr *attr)
 {
-	struct mr *mr;
-	int err = 0;
+	return domain->hmem ? attr->iface : FI_HMEM_SYSTEM;
+}
 
-	if (flags & ~FI_RMA_EVENT)
+static int check_attr(const struct domain *domain,
+		      const struct fi_mr_attr *attr, uint64_t flags)
+{
+	/* Whoever can talk to an endpoint can use the key. */
+	if ((attr->auth_key_size && attr->access & REMOTE_EVENTS) ||
+	    iface_of(domain, attr) > FI_HMEM_CUDA)
+		return -FI_ENOSYS;
+	if (flags & ~(FI_RMA_EVENT | (domain->hmem ? HMEM_FLAGS : 0)))
 		return -FI_EBADFLAGS;
-	if (count != 1 || !iov || offset)
+	if (attr->iov_count != 1 || !attr->mr_iov || attr->offset)
 		return -FI_EINVAL;
-	if (!may_be_memory(iov))
-		return -FI_EFAULT;
+	return may_be_memory(attr->mr_iov) ? 0 : -FI_EFAULT;
+}
+
+static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
+		      uint64_t flags, struct fid_mr **result)
+{
+	struct domain *domain = object_of(fid, domain);
+	int err = check_attr(domain, attr, flags);
+	struct mr *mr;
+
+	if (err)
+		return err;
 	mr = calloc(1, sizeof(*mr));
 	if (!mr)
 		return -FI_ENOMEM;
-	mr->fid.fid = (struct fid){ FI_CLASS_MR, context, &mr_fid_ops };
-	mr->fid.key = key;
-	mr->domain = object_of(domain, domain);
-	mr->memory = *iov;
-	mr->access = access & REMOTE_EVENTS;
+	mr->fid.fid = (struct fid){ FI_CLASS_MR, attr->context, &mr_fid_ops };
+	mr->fid.key = attr->requested_key;
+	mr->domain = domain;
+	mr->memory = *attr->mr_iov;
+	mr->access = attr->access & REMOTE_EVENTS;
+	mr->cuda = iface_of(domain, attr) == FI_HMEM_CUDA ||
+		   (domain->hmem && !domain->hmem_described);
+	mr->fid.mem_desc = mr->cuda ? mr : NULL;
 	domain_lock(mr->domain);
 	if (mr->access)
 		err = publish(mr);
@@ -252,6 +281,22 @@ static int mr_regv(struct fid *domain, const struct iovec *iov, size_t count,
 	return 0;
 }
 
+static int mr_regv(struct fid *domain, const struct iovec *iov, size_t count,
+		   uint64_t access, uint64_t offset, uint64_t key,
+		   uint64_t flags, struct fid_mr **result, void *context)
+{
+	const struct fi_mr_attr attr = {
+		.mr_iov = iov,
+		.iov_count = count,
+		.access = access,
+		.offset = offset,
+		.requested_key = key,
+		.context = context,
+	};
+
+	return mr_regattr(domain, &attr, flags, result);
+}
+
 static int mr_reg(struct fid *domain, const void *buffer, size_t length,
 		  uint64_t access, uint64_t offset, uint64_t key,
 		  uint64_t flags, struct fid_mr **result, void *context)
@@ -260,17 +305,6 @@ static int mr_reg(struct fid *domain, const void *buffer, size_t length,
 
 	return mr_regv(domain, &iov, 1, access, offset, key, flags, result,
 		       context);
-}
-
-static int mr_regattr(struct fid *domain, const struct fi_mr_attr *attr,
-		      uint64_t flags, struct fid_mr **result)
-{
-	/* Whoever can talk to an endpoint can use the key. */
-	if (attr->auth_key_size && attr->access & REMOTE_EVENTS)
-		return -FI_ENOSYS;
-	return mr_regv(domain, attr->mr_iov, attr->iov_count, attr->access,
-		       attr->offset, attr->requested_key, flags, result,
-		       attr->context);
 }
 
 struct fi_ops_mr mr_ops = {

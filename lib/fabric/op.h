@@ -172,6 +172,7 @@ static __always_inline struct fi_msg_tagged as_tagged(const struct fi_msg *msg)
 {
 	return (struct fi_msg_tagged){
 		.msg_iov = msg->msg_iov,
+		.desc = msg->desc,
 		.iov_count = msg->iov_count,
 		.addr = msg->addr,
 		.context = msg->context,

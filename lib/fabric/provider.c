@@ -23,6 +23,8 @@ int fabric_error(int err)
 		return -FI_ENOKEY;
 	case -EBADSLT:
 		return -FI_EINVAL;
+	case -EXDEV:
+		return -FI_EOPNOTSUPP;
 	default:
 		return err;
 	}

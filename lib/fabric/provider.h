@@ -92,6 +92,9 @@ struct domain {
 	size_t atomic_max;
 	bool virtual_addresses;
 	bool provider_keys;
+	bool hmem;
+	/* FI_MR_HMEM: a buffer without a descriptor is host memory. */
+	bool hmem_described;
 	/* The regions that peers can reach, and a tsearch() tree of their keys. */
 	void *keys;
 
@@ -190,6 +193,8 @@ struct endpoint {
 	size_t min_multi_recv;
 	size_t inject_max;
 	bool enabled;
+	bool hmem; /* as its domain's */
+	int hmem_p2p;
 	unsigned int aliases; /* atomic */
 	pid_t owner;
 	struct binding binding;

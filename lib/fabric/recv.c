@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "hmem.h"
 #include "op.h"
 
 /* Programs pass completion levels to receives too, where they mean nothing. */
@@ -53,30 +54,50 @@ static __always_inline int post_buffer(struct endpoint *ep, uint64_t kind,
 }
 
 static int post_matching(struct endpoint *ep, struct op *op, uint64_t kind,
-			 const struct fi_msg_tagged *msg, uint64_t flags)
+			 const struct fi_msg_tagged *msg, struct local *local,
+			 uint64_t flags)
 {
 	unsigned int native_flags = native_kind(kind) | native_more(flags);
-	struct iovec first = msg->iov_count ? *msg->msg_iov : (struct iovec){};
+	struct iovec first = local->count ? *local->iov : (struct iovec){};
 	struct tgw_tag mask = tgw_mask64(~msg->ignore);
 	struct tgw_tag tag = tgw_tag64(msg->tag);
 	uint32_t peer = sender_of(ep, msg->addr);
 
 	if (flags & FI_MULTI_RECV) {
-		if (msg->iov_count != 1)
+		if (local->count != 1)
 			return -EINVAL;
 		op->entry.flags |= FI_MULTI_RECV;
-		op->entry.buf = first.iov_base;
-		return tgw_post_recv_multi(ep->native, peer, tag, mask,
-					   first.iov_base, first.iov_len,
-					   ep->min_multi_recv, native_flags,
-					   &op->request, op);
+		op->entry.buf = msg->msg_iov->iov_base;
+		return hmem_export(ep, local) ?:
+			       tgw_post_recv_multi(ep->native, peer, tag, mask,
+						   local->iov->iov_base,
+						   first.iov_len,
+						   ep->min_multi_recv,
+						   native_flags, &op->request,
+						   op);
 	}
-	if (msg->iov_count > 1)
-		return tgw_post_recvv(ep->native, peer, tag, mask, msg->msg_iov,
-				      msg->iov_count, native_flags,
-				      &op->request, op);
+	if (local->cuda)
+		return tgw_cuda_post_recvv(ep->native, peer, tag, mask,
+					   local->iov, local->count,
+					   native_flags | local->cuda_flags,
+					   &op->request, op);
+	if (local->count > 1)
+		return tgw_post_recvv(ep->native, peer, tag, mask, local->iov,
+				      local->count, native_flags, &op->request,
+				      op);
 	return tgw_post_recv(ep->native, peer, tag, mask, first.iov_base,
 			     first.iov_len, native_flags, &op->request, op);
+}
+
+static int post_claimed(struct endpoint *ep, struct op *op, uint64_t claim,
+			const struct local *local)
+{
+	if (local->cuda)
+		return tgw_cuda_post_claimedv(ep->native, claim, local->iov,
+					      local->count, local->cuda_flags,
+					      &op->request, op);
+	return tgw_post_claimedv(ep->native, claim, local->iov, local->count,
+				 &op->request, op);
 }
 
 static uint64_t claim_in(const void *context)
@@ -148,6 +169,7 @@ static int post_vector(struct endpoint *ep, uint64_t kind,
 {
 	struct op *op = op_start(ep, success_cq(&ep->rx, flags), kind | FI_RECV,
 				 msg->context);
+	struct local local;
 	int err;
 
 	if (!op)
@@ -156,12 +178,11 @@ static int post_vector(struct endpoint *ep, uint64_t kind,
 		return peek(ep, op, msg, flags);
 	if (flags & FI_DISCARD)
 		return discard(ep, op, msg);
-	if (flags & FI_CLAIM)
-		err = tgw_post_claimedv(ep->native, claim_in(msg->context),
-					msg->msg_iov, msg->iov_count,
-					&op->request, op);
-	else
-		err = post_matching(ep, op, kind, msg, flags);
+	err = resolve(ep, &local, msg->msg_iov, msg->desc, msg->iov_count, 0);
+	if (!err && flags & FI_CLAIM)
+		err = post_claimed(ep, op, claim_in(msg->context), &local);
+	else if (!err)
+		err = post_matching(ep, op, kind, msg, &local, flags);
 	return posted(ep, op, err);
 }
 
@@ -191,10 +212,11 @@ static ssize_t recv_vector(struct fid_ep *fid, uint64_t kind,
 /* Out of line, so that the quick way needs no room for a message. */
 static __attribute__((noinline, cold)) ssize_t
 recv_slowly(struct fid_ep *fid, uint64_t kind, void *buffer, size_t length,
-	    fi_addr_t from, uint64_t tag, uint64_t ignore, void *context)
+	    void *desc, fi_addr_t from, uint64_t tag, uint64_t ignore,
+	    void *context)
 {
 	const struct iovec iov = { buffer, length };
-	const struct fi_msg_tagged msg = { &iov, NULL,	 1,	  from,
+	const struct fi_msg_tagged msg = { &iov, &desc,	 1,	  from,
 					   tag,	 ignore, context, 0 };
 
 	return recv_vector(fid, kind, &msg,
@@ -203,15 +225,16 @@ recv_slowly(struct fid_ep *fid, uint64_t kind, void *buffer, size_t length,
 
 static __always_inline ssize_t recv_buffer(struct fid_ep *fid, uint64_t kind,
 					   void *buffer, size_t length,
-					   fi_addr_t from, uint64_t tag,
-					   uint64_t ignore, void *context)
+					   void *desc, fi_addr_t from,
+					   uint64_t tag, uint64_t ignore,
+					   void *context)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
 
 	if (unlikely(!object_of(fid, handle)->quick_recv))
-		return recv_slowly(fid, kind, buffer, length, from, tag, ignore,
-				   context);
+		return recv_slowly(fid, kind, buffer, length, desc, from, tag,
+				   ignore, context);
 	domain_lock(ep->domain);
 	err = post_buffer(ep, kind, buffer, length, from, tag, ignore, context);
 	domain_unlock(ep->domain);
@@ -238,9 +261,10 @@ ssize_t msg_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
 		 fi_addr_t from, void *context)
 {
 	if (object_of(fid, handle)->rx_flags & FI_MULTI_RECV)
-		return msg_recvv(fid, &(struct iovec){ buffer, length }, NULL,
+		return msg_recvv(fid, &(struct iovec){ buffer, length }, &desc,
 				 1, from, context);
-	return recv_buffer(fid, FI_MSG, buffer, length, from, 0, 0, context);
+	return recv_buffer(fid, FI_MSG, buffer, length, desc, from, 0, 0,
+			   context);
 }
 
 ssize_t tagged_recvmsg(struct fid_ep *fid, const struct fi_msg_tagged *msg,
@@ -264,6 +288,6 @@ ssize_t tagged_recv(struct fid_ep *fid, void *buffer, size_t length, void *desc,
 		    fi_addr_t from, uint64_t tag, uint64_t ignore,
 		    void *context)
 {
-	return recv_buffer(fid, FI_TAGGED, buffer, length, from, tag, ignore,
-			   context);
+	return recv_buffer(fid, FI_TAGGED, buffer, length, desc, from, tag,
+			   ignore, context);
 }

@@ -2,32 +2,43 @@
 /*
  * Reads and writes. An event is FI_READ or FI_WRITE.
  */
+#include "hmem.h"
 #include "op.h"
 
 #define WRITE_FLAGS (TRANSMIT_FLAGS | FI_REMOTE_CQ_DATA)
 
 static int post_read(struct endpoint *ep, struct op *op, struct tgw_place from,
-		     const struct fi_msg_rma *msg, unsigned int flags)
+		     const struct local *local, unsigned int flags)
 {
-	const struct iovec *iov = msg->msg_iov;
+	const struct iovec *iov = local->iov;
 
-	if (msg->iov_count == 1)
+	if (local->cuda)
+		return tgw_cuda_post_getv(ep->native, from, iov, local->count,
+					  flags | local->cuda_flags,
+					  &op->request, op);
+	if (local->count == 1)
 		return tgw_post_get(ep->native, from, iov->iov_base,
 				    iov->iov_len, flags, &op->request, op);
-	return tgw_post_getv(ep->native, from, iov, msg->iov_count, flags,
+	return tgw_post_getv(ep->native, from, iov, local->count, flags,
 			     &op->request, op);
 }
 
 static int post_write(struct endpoint *ep, struct op *op, struct tgw_place to,
-		      const struct fi_msg_rma *msg, unsigned int flags)
+		      uint64_t data, const struct local *local,
+		      unsigned int flags)
 {
-	const struct iovec *iov = msg->msg_iov;
+	const struct iovec *iov = local->iov;
 
-	if (msg->iov_count == 1)
-		return tgw_post_put(ep->native, to, msg->data, iov->iov_base,
+	if (local->cuda)
+		return tgw_cuda_post_putv(ep->native, to, data, iov,
+					  local->count,
+					  flags | local->cuda_flags,
+					  &op->request, op);
+	if (local->count == 1)
+		return tgw_post_put(ep->native, to, data, iov->iov_base,
 				    iov->iov_len, flags, &op->request, op);
-	return tgw_post_putv(ep->native, to, msg->data, iov, msg->iov_count,
-			     flags, &op->request, op);
+	return tgw_post_putv(ep->native, to, data, iov, local->count, flags,
+			     &op->request, op);
 }
 
 static int post(struct endpoint *ep, uint64_t event,
@@ -36,16 +47,21 @@ static int post(struct endpoint *ep, uint64_t event,
 	struct tgw_place place =
 		place_of(ep, msg->addr, msg->rma_iov->key, msg->rma_iov->addr);
 	unsigned int native_flags = native_transmit(flags);
+	struct local local;
 	struct op *op;
 	int err;
 
+	err = resolve(ep, &local, msg->msg_iov, msg->desc, msg->iov_count,
+		      flags);
+	if (err)
+		return fabric_error(err);
 	err = transmit_start(ep, FI_RMA | event, flags, msg->context, &op);
 	if (err)
 		return err;
 	if (event == FI_READ)
-		err = post_read(ep, op, place, msg, native_flags);
+		err = post_read(ep, op, place, &local, native_flags);
 	else
-		err = post_write(ep, op, place, msg,
+		err = post_write(ep, op, place, msg->data, &local,
 				 native_flags | native_early(flags));
 	return transmit_posted(ep, op, err);
 }
@@ -99,7 +115,7 @@ static ssize_t rma_read(struct fid_ep *fid, void *buffer, size_t length,
 {
 	const struct iovec iov = { buffer, length };
 
-	return rma_readv(fid, &iov, NULL, 1, from, offset, key, context);
+	return rma_readv(fid, &iov, &desc, 1, from, offset, key, context);
 }
 
 static ssize_t rma_writemsg(struct fid_ep *fid, const struct fi_msg_rma *msg,
@@ -127,7 +143,7 @@ static ssize_t rma_write(struct fid_ep *fid, const void *buffer, size_t length,
 {
 	const struct iovec iov = { (void *)buffer, length };
 
-	return rma_writev(fid, &iov, NULL, 1, to, offset, key, context);
+	return rma_writev(fid, &iov, &desc, 1, to, offset, key, context);
 }
 
 static ssize_t rma_writedata(struct fid_ep *fid, const void *buffer,
@@ -137,8 +153,8 @@ static ssize_t rma_writedata(struct fid_ep *fid, const void *buffer,
 {
 	const struct iovec iov = { (void *)buffer, length };
 	const struct fi_rma_iov place = { offset, length, key };
-	const struct fi_msg_rma msg = { &iov,	NULL, 1,       to,
-					&place, 1,    context, data };
+	const struct fi_msg_rma msg = { &iov,	&desc, 1,	to,
+					&place, 1,     context, data };
 
 	return rma_writemsg(fid, &msg,
 			    access_defaults(fid) | FI_REMOTE_CQ_DATA);
@@ -149,14 +165,18 @@ static ssize_t inject(struct fid_ep *fid, const void *buffer, size_t length,
 		      unsigned int has_data, uint64_t data, fi_addr_t to,
 		      uint64_t offset, uint64_t key)
 {
+	const struct iovec iov = { (void *)buffer, length };
 	struct endpoint *ep = endpoint_of(fid);
 	int err = inject_refusal(fid, FI_WRITE);
+	struct local local;
 
 	if (err)
 		return err;
 	domain_lock(ep->domain);
-	err = tgw_inject_put(ep->native, place_of(ep, to, key, offset), data,
-			     buffer, length, has_data);
+	err = resolve(ep, &local, &iov, NULL, 1, FI_INJECT) ?:
+		      tgw_inject_put(ep->native, place_of(ep, to, key, offset),
+				     data, local.iov->iov_base, length,
+				     has_data);
 	domain_unlock(ep->domain);
 	return err ? inject_error(ep, length, err) : 0;
 }

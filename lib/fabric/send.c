@@ -2,6 +2,7 @@
 /*
  * Sends. A kind is FI_MSG or FI_TAGGED.
  */
+#include "hmem.h"
 #include "op.h"
 
 #define SEND_FLAGS (TRANSMIT_FLAGS | FI_REMOTE_CQ_DATA)
@@ -11,23 +12,32 @@ static int post_vector(struct endpoint *ep, uint64_t kind,
 {
 	unsigned int native_flags = native_kind(kind) | native_level(flags) |
 				    native_transmit(flags);
-	const struct iovec *iov = msg->msg_iov;
 	struct tgw_tag tag = tgw_tag64(msg->tag);
 	uint32_t peer = peer_of(ep, msg->addr);
+	struct local local;
 	struct op *op;
 	int err;
 
+	err = resolve(ep, &local, msg->msg_iov, msg->desc, msg->iov_count,
+		      flags);
+	if (err)
+		return fabric_error(err);
 	err = transmit_start(ep, kind | FI_SEND, flags, msg->context, &op);
 	if (err)
 		return err;
-	if (msg->iov_count == 1)
+	if (local.cuda)
+		err = tgw_cuda_post_sendv(ep->native, peer, tag, msg->data,
+					  local.iov, local.count,
+					  native_flags | local.cuda_flags,
+					  &op->request, op);
+	else if (local.count == 1)
 		err = tgw_post_send(ep->native, peer, tag, msg->data,
-				    iov->iov_base, iov->iov_len, native_flags,
-				    &op->request, op);
+				    local.iov->iov_base, local.iov->iov_len,
+				    native_flags, &op->request, op);
 	else
-		err = tgw_post_sendv(ep->native, peer, tag, msg->data, iov,
-				     msg->iov_count, native_flags, &op->request,
-				     op);
+		err = tgw_post_sendv(ep->native, peer, tag, msg->data,
+				     local.iov, local.count, native_flags,
+				     &op->request, op);
 	return transmit_posted(ep, op, err);
 }
 
@@ -55,12 +65,12 @@ static ssize_t send_vector(struct fid_ep *fid, uint64_t kind,
 /* Out of line, so that the quick way needs no room for a message. */
 static __attribute__((noinline, cold)) ssize_t
 send_slowly(struct fid_ep *fid, uint64_t kind, const void *buffer,
-	    size_t length, unsigned int has_data, uint64_t data, fi_addr_t to,
-	    uint64_t tag, void *context)
+	    size_t length, void *desc, unsigned int has_data, uint64_t data,
+	    fi_addr_t to, uint64_t tag, void *context)
 {
 	const struct iovec iov = { (void *)buffer, length };
-	const struct fi_msg_tagged msg = { &iov, NULL, 1,	to,
-					   tag,	 0,    context, data };
+	const struct fi_msg_tagged msg = { &iov, &desc, 1,	 to,
+					   tag,	 0,	context, data };
 
 	return send_vector(fid, kind, &msg,
 			   object_of(fid, handle)->tx_flags |
@@ -92,21 +102,42 @@ static __always_inline int post_buffer(struct endpoint *ep, uint64_t kind,
 
 static __always_inline ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
 					   const void *buffer, size_t length,
-					   unsigned int has_data, uint64_t data,
-					   fi_addr_t to, uint64_t tag,
-					   void *context)
+					   void *desc, unsigned int has_data,
+					   uint64_t data, fi_addr_t to,
+					   uint64_t tag, void *context)
 {
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
 
 	if (unlikely(!object_of(fid, handle)->quick_send))
-		return send_slowly(fid, kind, buffer, length, has_data, data,
-				   to, tag, context);
+		return send_slowly(fid, kind, buffer, length, desc, has_data,
+				   data, to, tag, context);
 	domain_lock(ep->domain);
 	err = post_buffer(ep, kind, buffer, length, has_data, data, to, tag,
 			  context);
 	domain_unlock(ep->domain);
 	return err;
+}
+
+static __attribute__((noinline, cold)) ssize_t
+inject_slowly(struct fid_ep *fid, const void *buffer, size_t length,
+	      unsigned int native_flags, uint64_t data, fi_addr_t to,
+	      uint64_t tag)
+{
+	const struct iovec iov = { (void *)buffer, length };
+	struct endpoint *ep = endpoint_of(fid);
+	int err = inject_refusal(fid, FI_SEND);
+	struct local local;
+
+	if (err)
+		return err;
+	domain_lock(ep->domain);
+	err = resolve(ep, &local, &iov, NULL, 1, FI_INJECT) ?:
+		      tgw_inject(ep->native, peer_of(ep, to), tgw_tag64(tag),
+				 data, local.iov->iov_base, length,
+				 native_flags);
+	domain_unlock(ep->domain);
+	return err ? inject_error(ep, length, err) : 0;
 }
 
 static __always_inline ssize_t inject(struct fid_ep *fid, uint64_t kind,
@@ -117,12 +148,10 @@ static __always_inline ssize_t inject(struct fid_ep *fid, uint64_t kind,
 	struct endpoint *ep = object_of(fid, endpoint);
 	int err;
 
-	if (unlikely(!object_of(fid, handle)->quick_send)) {
-		err = inject_refusal(fid, FI_SEND);
-		if (err)
-			return err;
-		ep = endpoint_of(fid);
-	}
+	if (unlikely(!object_of(fid, handle)->quick_send))
+		return inject_slowly(fid, buffer, length,
+				     native_kind(kind) | has_data, data, to,
+				     tag);
 	domain_lock(ep->domain);
 	err = tgw_inject(ep->native, peer_of(ep, to), tgw_tag64(tag), data,
 			 buffer, length, native_kind(kind) | has_data);
@@ -133,14 +162,15 @@ static __always_inline ssize_t inject(struct fid_ep *fid, uint64_t kind,
 ssize_t msg_send(struct fid_ep *fid, const void *buffer, size_t length,
 		 void *desc, fi_addr_t to, void *context)
 {
-	return send_buffer(fid, FI_MSG, buffer, length, 0, 0, to, 0, context);
+	return send_buffer(fid, FI_MSG, buffer, length, desc, 0, 0, to, 0,
+			   context);
 }
 
 ssize_t msg_senddata(struct fid_ep *fid, const void *buffer, size_t length,
 		     void *desc, uint64_t data, fi_addr_t to, void *context)
 {
-	return send_buffer(fid, FI_MSG, buffer, length, TGW_DATA, data, to, 0,
-			   context);
+	return send_buffer(fid, FI_MSG, buffer, length, desc, TGW_DATA, data,
+			   to, 0, context);
 }
 
 ssize_t msg_inject(struct fid_ep *fid, const void *buffer, size_t length,
@@ -174,7 +204,7 @@ ssize_t msg_sendv(struct fid_ep *fid, const struct iovec *iov, void **desc,
 ssize_t tagged_send(struct fid_ep *fid, const void *buffer, size_t length,
 		    void *desc, fi_addr_t to, uint64_t tag, void *context)
 {
-	return send_buffer(fid, FI_TAGGED, buffer, length, 0, 0, to, tag,
+	return send_buffer(fid, FI_TAGGED, buffer, length, desc, 0, 0, to, tag,
 			   context);
 }
 
@@ -182,8 +212,8 @@ ssize_t tagged_senddata(struct fid_ep *fid, const void *buffer, size_t length,
 			void *desc, uint64_t data, fi_addr_t to, uint64_t tag,
 			void *context)
 {
-	return send_buffer(fid, FI_TAGGED, buffer, length, TGW_DATA, data, to,
-			   tag, context);
+	return send_buffer(fid, FI_TAGGED, buffer, length, desc, TGW_DATA, data,
+			   to, tag, context);
 }
 
 ssize_t tagged_inject(struct fid_ep *fid, const void *buffer, size_t length,

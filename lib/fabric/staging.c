@@ -3,8 +3,8 @@
  * Copies of an atomic's vectors.
  */
 #include <stdlib.h>
-#include <string.h>
 
+#include "hmem.h"
 #include "staging.h"
 
 /* The old values, the operands and the compares follow @results. */
@@ -19,58 +19,68 @@ static char *old_values(struct staging *staging)
 	return (char *)&staging->results[staging->result_count];
 }
 
-/* Returns @to, or NULL for an empty vector. */
-static const void *gather(char *to, struct vector from, size_t size)
+bool staging_needed(const struct endpoint *ep, struct vector vector)
 {
-	size_t i, length, at = 0;
-
-	for (i = 0; i < from.count; i++, at += length) {
-		length = from.segments[i].count * size;
-		if (length)
-			memcpy(to + at, from.segments[i].addr, length);
-	}
-	return from.count ? to : NULL;
+	return vector.count > 1 || (ep->hmem && vector.count &&
+				    tgw_cuda_is_device(vector.segments->addr));
 }
 
-struct staging *staging_start(const struct vectors *vectors, size_t size,
-			      struct tgw_atomic *atomic)
+static int gather(struct endpoint *ep, char *to, struct vector from,
+		  size_t size)
 {
-	size_t i, count = vectors->results.count, length = atomic->count * size;
+	size_t i, length;
+	int err = 0;
+
+	for (i = 0; i < from.count && !err; i++, to += length) {
+		length = from.segments[i].count * size;
+		err = hmem_copy(ep, to, from.segments[i].addr, length);
+	}
+	return err;
+}
+
+int staging_start(struct endpoint *ep, const struct vectors *vectors,
+		  size_t size, struct tgw_atomic *atomic,
+		  struct staging **result)
+{
+	/* Results that can go straight to the program do. */
+	size_t count = staging_needed(ep, vectors->results) ?
+			       vectors->results.count :
+			       0;
+	size_t i, length = atomic->count * size;
 	struct staging *staging;
 	char *bytes;
+	int err;
 
 	staging = malloc(sizeof(*staging) + count * sizeof(*staging->results) +
 			 3 * length);
 	if (!staging)
-		return NULL;
+		return -ENOMEM;
 	staging->size = size;
 	staging->result_count = count;
 	for (i = 0; i < count; i++)
 		staging->results[i] = vectors->results.segments[i];
 	bytes = old_values(staging);
-	atomic->operands = gather(bytes + length, vectors->operands, size);
-	atomic->compares = gather(bytes + 2 * length, vectors->compares, size);
-	/* Results that can go straight to the program do. */
-	if (count > 1)
+	err = gather(ep, bytes + length, vectors->operands, size) ?:
+		      gather(ep, bytes + 2 * length, vectors->compares, size);
+	if (err)
+		return staging_finish(ep, staging, err);
+	atomic->operands = vectors->operands.count ? bytes + length : NULL;
+	atomic->compares = vectors->compares.count ? bytes + 2 * length : NULL;
+	if (count)
 		atomic->results = bytes;
-	return staging;
+	*result = staging;
+	return 0;
 }
 
-static void scatter(struct staging *staging)
+int staging_finish(struct endpoint *ep, struct staging *staging, int status)
 {
 	const char *from = old_values(staging);
 	size_t i, length;
 
-	for (i = 0; i < staging->result_count; i++, from += length) {
+	for (i = 0; i < staging->result_count && !status; i++, from += length) {
 		length = staging->results[i].count * staging->size;
-		if (length)
-			memcpy(staging->results[i].addr, from, length);
+		status = hmem_copy(ep, staging->results[i].addr, from, length);
 	}
-}
-
-void staging_finish(struct staging *staging, bool succeeded)
-{
-	if (succeeded && staging->result_count > 1)
-		scatter(staging);
 	free(staging);
+	return status;
 }

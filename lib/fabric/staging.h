@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * An atomic as libfabric gives it: three vectors, where the library takes three
- * plain arrays. Staging makes the one out of the other.
+ * plain arrays in host memory. Staging makes the one out of the other.
  */
 #ifndef FABRIC_STAGING_H
 #define FABRIC_STAGING_H
@@ -20,10 +20,14 @@ struct vectors {
 	struct vector results;
 };
 
-/* Points @atomic, whose integers have @size, at copies. NULL without memory. */
-struct staging *staging_start(const struct vectors *vectors, size_t size,
-			      struct tgw_atomic *atomic);
-/* Hands out the results if the atomic has @succeeded, and frees @staging. */
-void staging_finish(struct staging *staging, bool succeeded);
+/* Whether the library cannot take @vector as it is. */
+bool staging_needed(const struct endpoint *ep, struct vector vector);
+/* These two need the domain's lock. */
+/* Points @atomic, whose integers have @size, at copies. */
+int staging_start(struct endpoint *ep, const struct vectors *vectors,
+		  size_t size, struct tgw_atomic *atomic,
+		  struct staging **result);
+/* Hands out the results if @status is 0, frees @staging, and returns the status. */
+int staging_finish(struct endpoint *ep, struct staging *staging, int status);
 
 #endif /* FABRIC_STAGING_H */

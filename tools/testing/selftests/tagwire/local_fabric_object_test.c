@@ -119,7 +119,9 @@ OBJECT_TEST(hints_beyond_the_offer_find_nothing)
 {
 	struct fi_info *found;
 
-	require_refused(hints->caps = FI_TAGGED | FI_HMEM);
+	/* CUDA's driver may be installed, but staging is never automatic. */
+	require_refused((hints->caps = FI_TAGGED | FI_HMEM,
+			 hints->domain_attr->data_progress = FI_PROGRESS_AUTO));
 	require_refused(hints->caps = FI_TAGGED | FI_VARIABLE_MSG);
 	require_refused(hints->addr_format = FI_SOCKADDR_IN);
 	require_refused(hints->ep_attr->type = FI_EP_MSG);
