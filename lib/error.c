@@ -46,7 +46,7 @@ static const struct {
 	  "a CUDA call, or an operation that the counter counts, has failed" },
 	{ ELIBACC, "cannot load libcuda.so.1: install NVIDIA's driver" },
 	{ EXDEV,
-	  "this device memory has no usable dma-buf, and this operation cannot be staged" },
+	  "the device memory has no usable dma-buf, and cannot be staged here" },
 	{ ECANCELED, "the operation was cancelled" },
 	{ EALREADY, "too late to cancel: it has matched, or has started" },
 	{ EOPNOTSUPP,

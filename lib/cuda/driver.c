@@ -22,9 +22,8 @@ static void load(void)
 
 	if (!library)
 		return;
-	CUDA_CALLS(CUDA_LOOK_UP)
-	CUDA_OPTIONAL_CALLS(CUDA_LOOK_UP)
-	loaded = CUDA_CALLS(CUDA_PRESENT) true;
+	(void)all_found(CUDA_OPTIONAL_CALLS(CUDA_LOOK_UP));
+	loaded = all_found(CUDA_CALLS(CUDA_LOOK_UP));
 }
 
 int tgw_cu_load(void)
@@ -40,10 +39,10 @@ int tgw_cu_check(unsigned int result)
 	if (!result)
 		return 0;
 	last_failure = result;
-	if (result == CUDA_OUT_OF_MEMORY)
+	if (result == CUDA_ERROR_OUT_OF_MEMORY)
 		return -ENOMEM;
 	/* The only values that we do not choose are the caller's addresses. */
-	return result == CUDA_INVALID_VALUE ? -EFAULT : -EIO;
+	return result == CUDA_ERROR_INVALID_VALUE ? -EFAULT : -EIO;
 }
 
 unsigned int tgw_cu_last_failure(void)

@@ -102,7 +102,7 @@ static void turn(struct queue *queue)
 	issue_all(queue);
 	for (left = queue->engine->chunks; left && queue->busy; left--) {
 		result = tgw_cu.query_event(queue->chunks[queue->oldest].event);
-		if (result == CUDA_NOT_READY)
+		if (result == CUDA_ERROR_NOT_READY)
 			return;
 		if (result)
 			tgw_cu.await_stream(queue->stream);

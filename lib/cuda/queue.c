@@ -53,10 +53,10 @@ static unsigned int equip(struct queue *queue)
 	queue->pinned = !result;
 	if (!result)
 		result = tgw_cu.create_stream(&queue->stream,
-					      STREAM_NON_BLOCKING);
+					      CU_STREAM_NON_BLOCKING);
 	for (i = 0; i < queue->engine->chunks && !result; i++)
 		result = tgw_cu.create_event(&queue->chunks[i].event,
-					     EVENT_WITHOUT_TIMING);
+					     CU_EVENT_DISABLE_TIMING);
 	return result;
 }
 

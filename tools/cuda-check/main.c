@@ -94,7 +94,7 @@ static bool adopt(struct bench *bench)
 
 static bool recognises_pointers(struct bench *bench)
 {
-	unsigned int name = POINTER_SYNC_MEMOPS, is_set = 0;
+	unsigned int name = CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, is_set = 0;
 	void *value = &is_set;
 	struct origin found;
 
@@ -192,7 +192,7 @@ static bool copies_managed_memory(struct bench *bench)
 	bool good;
 
 	if (!in_context(bench, driver.allocate_managed(&other.device, SIZE,
-						       ATTACH_GLOBAL)))
+						       CU_MEM_ATTACH_GLOBAL)))
 		return false;
 	good = adopt(&other) && holds(other.origin.managed) &&
 	       copies_exactly(&other);
@@ -294,10 +294,8 @@ static bool load(struct program_calls *calls)
 {
 	void *library = dlopen(CUDA_LIBRARY, RTLD_NOW);
 
-	if (!library || tgw_cu_load())
-		return false;
-	PROGRAM_CALLS(CUDA_LOOK_UP)
-	return PROGRAM_CALLS(CUDA_PRESENT) true;
+	return library && !tgw_cu_load() &&
+	       all_found(PROGRAM_CALLS(CUDA_LOOK_UP));
 }
 
 int main(int argc, char **argv)

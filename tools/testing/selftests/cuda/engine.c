@@ -91,9 +91,9 @@ TEST(host_memory_is_recognised_before_and_after_init)
 	job = new_job(DOUBLE_PLAIN, TO_HOST);
 	require_equal(0, tgw_cu_identify(job->host, &origin));
 	require_equal(0, tgw_cu_identify(job->device + LENGTH, &origin));
-	double_fail("cuPointerGetAttributes", 0, CUDA_UNKNOWN);
+	double_fail("cuPointerGetAttributes", 0, CUDA_ERROR_UNKNOWN);
 	require_equal(-EIO, tgw_cu_identify(job->device, &origin));
-	require_equal(CUDA_UNKNOWN, tgw_cu_last_failure());
+	require_equal(CUDA_ERROR_UNKNOWN, tgw_cu_last_failure());
 	free(job);
 }
 
@@ -148,7 +148,7 @@ static bool survives(const char *function, int skip, enum copy_direction way)
 	bool failed;
 
 	set_case("%s %d, direction %d", function, skip, way);
-	double_fail(function, skip, CUDA_UNKNOWN);
+	double_fail(function, skip, CUDA_ERROR_UNKNOWN);
 	start(first, LENGTH);
 	start(second, LENGTH);
 	flush();
@@ -192,7 +192,7 @@ TEST(errors_keep_their_meaning)
 {
 	struct job *job = new_job(DOUBLE_MAPPED, TO_HOST);
 
-	double_fail("cuMemHostRegister", 0, CUDA_OUT_OF_MEMORY);
+	double_fail("cuMemHostRegister", 0, CUDA_ERROR_OUT_OF_MEMORY);
 	start(job, LENGTH);
 	require_equal(-ENOMEM, job->copy.status);
 	start(job, LENGTH + 1);
@@ -207,13 +207,13 @@ TEST(a_context_that_has_died_fails_everything)
 			       new_job(DOUBLE_PLAIN, TO_HOST),
 			       new_job(DOUBLE_PLAIN, TO_DEVICE) };
 
-	double_fail("cuEventQuery", 4, CUDA_ILLEGAL_ADDRESS);
+	double_fail("cuEventQuery", 4, CUDA_ERROR_ILLEGAL_ADDRESS);
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
 		start(jobs[i], LENGTH);
 	flush();
 	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
 		require_equal(-EIO, end(jobs[i]));
-	require_equal(CUDA_ILLEGAL_ADDRESS, tgw_cu_last_failure());
+	require_equal(CUDA_ERROR_ILLEGAL_ADDRESS, tgw_cu_last_failure());
 }
 
 TEST_HARNESS_MAIN

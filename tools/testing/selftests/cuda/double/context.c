@@ -67,15 +67,15 @@ unsigned int refusal(const char *function, enum needs needs)
 		misuse("a call in a forked child");
 	if (is_due(function)) {
 		fault.happened = true;
-		if (fault.result == CUDA_ILLEGAL_ADDRESS)
+		if (fault.result == CUDA_ERROR_ILLEGAL_ADDRESS)
 			sticky = fault.result;
 		return fault.result;
 	}
 	if (needs >= NEEDS_INIT && !initialiser)
-		return CUDA_NOT_INITIALIZED;
+		return CUDA_ERROR_NOT_INITIALIZED;
 	if (needs < NEEDS_CONTEXT)
 		return 0;
-	return current() ? sticky : CUDA_INVALID_CONTEXT;
+	return current() ? sticky : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 void double_fail(const char *function, unsigned int skip, unsigned int result)
@@ -99,9 +99,13 @@ struct double_counts double_counts(void)
 
 unsigned int cuInit(unsigned int flags)
 {
-	ENTER(NEEDS_NOTHING);
+	LOCK();
+	unsigned int error = refused(NEEDS_NOTHING);
+
+	if (error)
+		return error;
 	if (flags)
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	initialiser = getpid();
 	return 0;
 }
@@ -115,40 +119,62 @@ static struct CUctx_st *primary_of(int device)
 
 unsigned int cuDeviceGetCount(int *count)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	*count = DOUBLE_DEVICES;
 	return 0;
 }
 
 unsigned int cuDeviceGet(int *device, int ordinal)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	*device = FIRST_HANDLE + ordinal;
-	return primary_of(*device) ? 0 : CUDA_INVALID_DEVICE;
+	return primary_of(*device) ? 0 : CUDA_ERROR_INVALID_DEVICE;
 }
 
 unsigned int cuDeviceGetName(char *name, int size, int device)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	snprintf(name, size, "a test double, not a GPU");
-	return primary_of(device) ? 0 : CUDA_INVALID_DEVICE;
+	return primary_of(device) ? 0 : CUDA_ERROR_INVALID_DEVICE;
 }
 
 unsigned int cuDeviceGetAttribute(int *value, unsigned int name, int device)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	if (!primary_of(device))
-		return CUDA_INVALID_DEVICE;
+		return CUDA_ERROR_INVALID_DEVICE;
 	*value = device != FIRST_HANDLE;
-	return name == DEVICE_HAS_DMA_BUF ? 0 : CUDA_INVALID_VALUE;
+	return name == CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED ?
+		       0 :
+		       CUDA_ERROR_INVALID_VALUE;
 }
 
 unsigned int cuDevicePrimaryCtxRetain(struct CUctx_st **context, int device)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	*context = primary_of(device);
 	if (!*context)
-		return CUDA_INVALID_DEVICE;
+		return CUDA_ERROR_INVALID_DEVICE;
 	(*context)->device = device - FIRST_HANDLE;
 	(*context)->retained++;
 	counts.held++;
@@ -157,7 +183,11 @@ unsigned int cuDevicePrimaryCtxRetain(struct CUctx_st **context, int device)
 
 unsigned int cuDevicePrimaryCtxRelease_v2(int device)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	if (!primary_of(device) || !primary_of(device)->retained)
 		misuse("a release without a retain");
 	primary_of(device)->retained--;
@@ -167,9 +197,13 @@ unsigned int cuDevicePrimaryCtxRelease_v2(int device)
 
 unsigned int cuCtxPushCurrent_v2(struct CUctx_st *context)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	if (!context || !context->retained)
-		return CUDA_INVALID_CONTEXT;
+		return CUDA_ERROR_INVALID_CONTEXT;
 	if (depth == STACK_DEPTH)
 		misuse("pushes without pops");
 	stack[depth++] = context;
@@ -179,7 +213,11 @@ unsigned int cuCtxPushCurrent_v2(struct CUctx_st *context)
 
 unsigned int cuCtxPopCurrent_v2(struct CUctx_st **context)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	if (!depth)
 		misuse("a pop without a push");
 	*context = stack[--depth];
@@ -189,7 +227,11 @@ unsigned int cuCtxPopCurrent_v2(struct CUctx_st **context)
 
 unsigned int cuCtxGetCurrent(struct CUctx_st **context)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
+
+	if (error)
+		return error;
 	*context = current();
 	return 0;
 }

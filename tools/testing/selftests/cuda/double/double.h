@@ -20,16 +20,20 @@
 
 #define DOUBLE_DEVICES 2
 
-#define DOUBLE_CONSTANTS(X)                                      \
-	X(CUDA_INVALID_DEVICE, CUDA_ERROR_INVALID_DEVICE, 101)   \
-	X(CUDA_INVALID_HANDLE, CUDA_ERROR_INVALID_HANDLE, 400)   \
-	X(CUDA_ILLEGAL_ADDRESS, CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
-	X(CUDA_UNKNOWN, CUDA_ERROR_UNKNOWN, 999)                 \
-	X(MEMORY_ON_HOST, CU_MEMORYTYPE_HOST, 1)
+/* clang-format off */
+#define DOUBLE_CONSTANTS(X) \
+	X(CUDA_ERROR_INVALID_DEVICE, 101), \
+	X(CUDA_ERROR_INVALID_HANDLE, 400), \
+	X(CUDA_ERROR_ILLEGAL_ADDRESS, 700), \
+	X(CUDA_ERROR_UNKNOWN, 999), \
+	X(CU_MEMORYTYPE_HOST, 1)
+/* clang-format on */
 
+#ifndef CUDA_VERSION
 enum {
 	DOUBLE_CONSTANTS(CUDA_ENUMERATOR)
 };
+#endif
 
 enum double_memory {
 	DOUBLE_PLAIN, /* as from cuMemAlloc(), on a GPU without dma-buf */
@@ -50,7 +54,7 @@ void double_upload(void *pointer, const void *bytes, size_t length);
 void double_set_lag(unsigned int queries);
 /*
  * After @skip more calls of @function, which has NVIDIA's name, one fails with
- * @result. CUDA_ILLEGAL_ADDRESS then fails all that needs a context, for good.
+ * @result. CUDA_ERROR_ILLEGAL_ADDRESS then fails all that needs a context, for good.
  */
 void double_fail(const char *function, unsigned int skip, unsigned int result);
 /* Withdraws that, and returns whether it had happened. */

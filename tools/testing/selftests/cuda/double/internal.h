@@ -7,11 +7,11 @@
 
 #include "double.h"
 
-#define PROTOTYPE(ours, theirs, suffix, ...) \
-	unsigned int theirs##suffix(__VA_ARGS__);
-CUDA_CALLS(PROTOTYPE)
-CUDA_OPTIONAL_CALLS(PROTOTYPE)
-PROGRAM_CALLS(PROTOTYPE)
+unsigned int cuInit(unsigned int flags);
+unsigned int cuDeviceGet(int *device, int ordinal);
+unsigned int cuDevicePrimaryCtxRetain(struct CUctx_st **context, int device);
+unsigned int cuCtxPushCurrent_v2(struct CUctx_st *context);
+unsigned int cuCtxPopCurrent_v2(struct CUctx_st **context);
 
 #pragma GCC visibility push(hidden)
 
@@ -32,17 +32,13 @@ int lock(void);
 void unlock(const int *unused);
 /* The error that @function gives before it looks at its arguments, or 0. */
 unsigned int refusal(const char *function, enum needs needs);
+#define refused(needs) refusal(__func__, needs)
 struct CUctx_st *current(void);
 __attribute__((noreturn)) void misuse(const char *what);
 
-/* Both hold the lock until the function returns. */
+/* Holds the lock until the function returns. */
 #define LOCK() \
 	const int locked __attribute__((cleanup(unlock), unused)) = lock()
-#define ENTER(needs)                                           \
-	LOCK();                                                \
-	const unsigned int refused = refusal(__func__, needs); \
-	if (refused)                                           \
-	return refused
 
 /* memory.c. The bytes behind a range within one allocation, or NULL. */
 char *backing_of(unsigned long long address, size_t length);

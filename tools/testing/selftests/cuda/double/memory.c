@@ -81,7 +81,7 @@ static void *map(size_t size, int protection, int flags, int fd)
 	void *memory = mmap(NULL, size, protection, flags, fd, 0);
 
 	if (memory == MAP_FAILED)
-		misuse("more memory than the double can map");
+		misuse("more memory than the double can have");
 	return memory;
 }
 
@@ -93,9 +93,9 @@ static unsigned int allocate(unsigned long long *address, size_t size,
 	while (fresh < slots + SLOTS && fresh->id)
 		fresh++;
 	if (!size)
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	if (fresh == slots + SLOTS || size > SLOT_SIZE - PAGE)
-		return CUDA_OUT_OF_MEMORY;
+		return CUDA_ERROR_OUT_OF_MEMORY;
 	if (!addresses)
 		addresses = (uintptr_t)map(SLOTS * SLOT_SIZE, PROT_NONE,
 					   MAP_PRIVATE | MAP_ANONYMOUS, -1);
@@ -113,7 +113,11 @@ static unsigned int allocate(unsigned long long *address, size_t size,
 
 unsigned int cuMemAlloc_v2(unsigned long long *address, size_t size)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	return allocate(address, size,
 			current()->device ? DOUBLE_EXPORTED : DOUBLE_PLAIN);
 }
@@ -122,10 +126,14 @@ unsigned int cuMemAlloc_v2(unsigned long long *address, size_t size)
 unsigned int cuMemAllocManaged(unsigned long long *address, size_t size,
 			       unsigned int flags)
 {
-	ENTER(NEEDS_CONTEXT);
-	return flags == ATTACH_GLOBAL ?
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
+	return flags == CU_MEM_ATTACH_GLOBAL ?
 		       allocate(address, size, DOUBLE_MANAGED) :
-		       CUDA_INVALID_VALUE;
+		       CUDA_ERROR_INVALID_VALUE;
 }
 
 static unsigned int deallocate(unsigned long long address)
@@ -133,7 +141,7 @@ static unsigned int deallocate(unsigned long long address)
 	struct allocation *old = allocation_at(address);
 
 	if (!old || old->start != address)
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	if (copy_touches(old->pages, pages_size(old)))
 		misuse("memory is freed during a copy");
 	land(old);
@@ -145,7 +153,11 @@ static unsigned int deallocate(unsigned long long address)
 
 unsigned int cuMemFree_v2(unsigned long long address)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	return deallocate(address);
 }
 
@@ -156,13 +168,13 @@ static unsigned int upload(unsigned long long address, const void *bytes,
 	char *to = backing_of(address, length);
 
 	if (!to)
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	land(target);
 	target->late.to = to;
 	target->late.length = length;
 	target->late.bytes = malloc(length);
 	if (!target->late.bytes)
-		return CUDA_OUT_OF_MEMORY;
+		return CUDA_ERROR_OUT_OF_MEMORY;
 	memcpy(target->late.bytes, bytes, length);
 	if (target->sync_memops || target->kind == DOUBLE_MAPPED)
 		land(target);
@@ -172,16 +184,24 @@ static unsigned int upload(unsigned long long address, const void *bytes,
 unsigned int cuMemcpyHtoD_v2(unsigned long long address, const void *bytes,
 			     size_t length)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	return upload(address, bytes, length);
 }
 
 unsigned int cuMemcpyDtoH_v2(void *bytes, unsigned long long address,
 			     size_t length)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	if (!backing_of(address, length))
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	land(allocation_at(address));
 	memcpy(bytes, backing_of(address, length), length);
 	return 0;
@@ -190,25 +210,25 @@ unsigned int cuMemcpyDtoH_v2(void *bytes, unsigned long long address,
 static unsigned int describe(const struct allocation *of, unsigned int type,
 			     unsigned int name, void *value)
 {
-	if (name == POINTER_TYPE)
+	if (name == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
 		*(unsigned int *)value = type;
-	else if (name == POINTER_IS_MANAGED)
+	else if (name == CU_POINTER_ATTRIBUTE_IS_MANAGED)
 		*(bool *)value = of->kind == DOUBLE_MANAGED;
-	else if (name == POINTER_SYNC_MEMOPS)
+	else if (name == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
 		*(bool *)value = of->sync_memops;
-	else if (name == POINTER_ID)
+	else if (name == CU_POINTER_ATTRIBUTE_BUFFER_ID)
 		*(unsigned long long *)value = of->id;
-	else if (name == POINTER_START)
+	else if (name == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
 		*(unsigned long long *)value = of->start;
-	else if (name == POINTER_SIZE)
+	else if (name == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
 		*(size_t *)value = of->size;
-	else if (name == POINTER_CONTEXT)
+	else if (name == CU_POINTER_ATTRIBUTE_CONTEXT)
 		*(void **)value = of->kind == DOUBLE_MAPPED ? NULL :
 							      of->context;
-	else if (name == POINTER_ORDINAL)
+	else if (name == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
 		*(int *)value = of->context ? of->context->device : -1;
 	else
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	return 0;
 }
 
@@ -216,16 +236,20 @@ static unsigned int describe(const struct allocation *of, unsigned int type,
 unsigned int cuPointerGetAttributes(unsigned int count, unsigned int *names,
 				    void **values, unsigned long long address)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
 	const struct allocation *found = allocation_at(address);
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): it may be the host's */
 	const void *host = (void *)(uintptr_t)address;
 	const struct allocation other = { .context = pinner_of(host, 1) };
-	unsigned int i, result = 0, type = other.context ? MEMORY_ON_HOST : 0;
+	unsigned int i, result = 0,
+			type = other.context ? CU_MEMORYTYPE_HOST : 0;
 
+	if (error)
+		return error;
 	for (i = 0; i < count && !result; i++)
 		result = describe(found ?: &other,
-				  found ? MEMORY_ON_DEVICE : type, names[i],
+				  found ? CU_MEMORYTYPE_DEVICE : type, names[i],
 				  values[i]);
 	return result;
 }
@@ -233,13 +257,16 @@ unsigned int cuPointerGetAttributes(unsigned int count, unsigned int *names,
 unsigned int cuPointerSetAttribute(const void *value, unsigned int name,
 				   unsigned long long address)
 {
-	ENTER(NEEDS_INIT);
+	LOCK();
+	unsigned int error = refused(NEEDS_INIT);
 	struct allocation *found = allocation_at(address);
 
-	if (!found || name != POINTER_SYNC_MEMOPS)
-		return CUDA_INVALID_VALUE;
+	if (error)
+		return error;
+	if (!found || name != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
+		return CUDA_ERROR_INVALID_VALUE;
 	if (found->kind == DOUBLE_MAPPED)
-		return CUDA_NOT_SUPPORTED;
+		return CUDA_ERROR_NOT_SUPPORTED;
 	counts.attributes_set++;
 	found->sync_memops = *(const unsigned int *)value;
 	if (found->sync_memops)
@@ -252,20 +279,24 @@ unsigned int cuMemGetHandleForAddressRange(void *handle,
 					   size_t size, unsigned int type,
 					   unsigned long long flags)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
 	const struct allocation *found = slot_at(address);
 	size_t offset = (address - addresses) % SLOT_SIZE;
 
+	if (error)
+		return error;
 	if (!found || address % PAGE || size % PAGE || flags ||
-	    type != HANDLE_DMA_BUF || offset + size > pages_size(found))
-		return CUDA_INVALID_VALUE;
+	    type != CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD ||
+	    offset + size > pages_size(found))
+		return CUDA_ERROR_INVALID_VALUE;
 	if (found->kind == DOUBLE_MANAGED || found->kind == DOUBLE_MAPPED)
 		misuse("an export of pages that can change");
 	if (found->kind != DOUBLE_EXPORTED || !make_dma_buf)
-		return CUDA_NOT_SUPPORTED;
+		return CUDA_ERROR_NOT_SUPPORTED;
 	*(int *)handle = make_dma_buf(found->memfd, offset, size);
 	if (*(int *)handle < 0)
-		return CUDA_NOT_SUPPORTED;
+		return CUDA_ERROR_NOT_SUPPORTED;
 	counts.exports++;
 	return 0;
 }
@@ -288,7 +319,7 @@ void *double_alloc(enum double_memory kind, size_t size)
 	    cuDevicePrimaryCtxRetain(&context, device) ||
 	    cuCtxPushCurrent_v2(context) || allocate(&address, size, kind) ||
 	    cuCtxPopCurrent_v2(&context))
-		misuse("double_alloc() has failed");
+		misuse("an allocation that fails");
 	counts.held--;
 	/* NOLINTNEXTLINE(performance-no-int-to-ptr): as the runtime API has it */
 	return (void *)(uintptr_t)address;
@@ -298,7 +329,7 @@ void double_free(void *pointer)
 {
 	LOCK();
 	if (deallocate((uintptr_t)pointer))
-		misuse("double_free() of something else");
+		misuse("a free of something else");
 }
 
 void *double_view(const void *pointer)
@@ -311,5 +342,5 @@ void double_upload(void *pointer, const void *bytes, size_t length)
 {
 	LOCK();
 	if (upload((uintptr_t)pointer, bytes, length))
-		misuse("double_upload() outside an allocation");
+		misuse("an upload outside an allocation");
 }

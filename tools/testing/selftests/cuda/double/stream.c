@@ -91,14 +91,17 @@ bool copy_touches(const char *bytes, size_t length)
 
 unsigned int cuMemHostRegister_v2(void *host, size_t size, unsigned int flags)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
 	struct pinned *pin;
 
+	if (error)
+		return error;
 	if (flags || !size || pin_at(host))
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	pin = malloc(sizeof(*pin));
 	if (!pin)
-		return CUDA_OUT_OF_MEMORY;
+		return CUDA_ERROR_OUT_OF_MEMORY;
 	*pin = (struct pinned){ host, size, .context = current() };
 	LIST_INSERT_HEAD(&pins, pin, link);
 	counts.pinned_bytes += size;
@@ -108,9 +111,12 @@ unsigned int cuMemHostRegister_v2(void *host, size_t size, unsigned int flags)
 
 unsigned int cuMemHostUnregister(void *host)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
 	struct pinned *pin = pin_at(host);
 
+	if (error)
+		return error;
 	if (!pin || pin->start != host || pin->context != current())
 		misuse("an unpinning of what this context has not pinned");
 	if (copy_touches(pin->start, pin->size))
@@ -124,12 +130,16 @@ unsigned int cuMemHostUnregister(void *host)
 
 unsigned int cuStreamCreate(struct CUstream_st **stream, unsigned int flags)
 {
-	ENTER(NEEDS_CONTEXT);
-	if (flags != STREAM_NON_BLOCKING)
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
+	if (flags != CU_STREAM_NON_BLOCKING)
 		misuse("a stream that would wait for the program's kernels");
 	*stream = calloc(1, sizeof(**stream));
 	if (!*stream)
-		return CUDA_OUT_OF_MEMORY;
+		return CUDA_ERROR_OUT_OF_MEMORY;
 	(*stream)->context = current();
 	LIST_INSERT_HEAD(&streams, *stream, link);
 	counts.held++;
@@ -154,7 +164,7 @@ unsigned int cuStreamSynchronize(struct CUstream_st *stream)
 				      current() ? refusal("", NEEDS_CONTEXT) :
 						  0;
 
-	if (result == CUDA_ILLEGAL_ADDRESS)
+	if (result == CUDA_ERROR_ILLEGAL_ADDRESS)
 		stream->finished = stream->submitted;
 	if (!result)
 		run_to(stream, stream->submitted);
@@ -163,7 +173,11 @@ unsigned int cuStreamSynchronize(struct CUstream_st *stream)
 
 unsigned int cuStreamDestroy_v2(struct CUstream_st *stream)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	if (stream->finished != stream->submitted)
 		misuse("a stream is destroyed with copies that nobody awaits");
 	LIST_REMOVE(stream, link);
@@ -178,9 +192,9 @@ static unsigned int enqueue(struct CUstream_st *stream, const void *host,
 	unsigned long in_flight = stream->submitted - stream->finished + 1;
 
 	if (!copy.to || !copy.from)
-		return CUDA_INVALID_VALUE;
+		return CUDA_ERROR_INVALID_VALUE;
 	if (stream->context != current())
-		return CUDA_INVALID_HANDLE;
+		return CUDA_ERROR_INVALID_HANDLE;
 	if (pinner_of(host, copy.length) != current())
 		misuse("a copy of pageable memory, which would not return at once");
 	if (in_flight > IN_FLIGHT_MAX)
@@ -194,7 +208,11 @@ static unsigned int enqueue(struct CUstream_st *stream, const void *host,
 unsigned int cuMemcpyDtoHAsync_v2(void *host, unsigned long long device,
 				  size_t length, struct CUstream_st *stream)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	return enqueue(stream, host,
 		       (struct pending){ host, backing_of(device, length),
 					 length });
@@ -203,7 +221,11 @@ unsigned int cuMemcpyDtoHAsync_v2(void *host, unsigned long long device,
 unsigned int cuMemcpyHtoDAsync_v2(unsigned long long device, const void *host,
 				  size_t length, struct CUstream_st *stream)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	return enqueue(stream, host,
 		       (struct pending){ backing_of(device, length), host,
 					 length });
@@ -211,12 +233,16 @@ unsigned int cuMemcpyHtoDAsync_v2(unsigned long long device, const void *host,
 
 unsigned int cuEventCreate(struct CUevent_st **event, unsigned int flags)
 {
-	ENTER(NEEDS_CONTEXT);
-	if (flags != EVENT_WITHOUT_TIMING)
-		return CUDA_INVALID_VALUE;
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
+	if (flags != CU_EVENT_DISABLE_TIMING)
+		return CUDA_ERROR_INVALID_VALUE;
 	*event = calloc(1, sizeof(**event));
 	if (!*event)
-		return CUDA_OUT_OF_MEMORY;
+		return CUDA_ERROR_OUT_OF_MEMORY;
 	(*event)->context = current();
 	counts.held++;
 	return 0;
@@ -224,9 +250,13 @@ unsigned int cuEventCreate(struct CUevent_st **event, unsigned int flags)
 
 unsigned int cuEventRecord(struct CUevent_st *event, struct CUstream_st *stream)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	if (event->context != stream->context)
-		return CUDA_INVALID_HANDLE;
+		return CUDA_ERROR_INVALID_HANDLE;
 	event->stream = stream;
 	event->position = stream->submitted;
 	event->queries = 0;
@@ -235,18 +265,26 @@ unsigned int cuEventRecord(struct CUevent_st *event, struct CUstream_st *stream)
 
 unsigned int cuEventQuery(struct CUevent_st *event)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	if (!event->stream || event->stream->finished >= event->position)
 		return 0;
 	if (event->queries++ < lag)
-		return CUDA_NOT_READY;
+		return CUDA_ERROR_NOT_READY;
 	run_to(event->stream, event->position);
 	return 0;
 }
 
 unsigned int cuEventDestroy_v2(struct CUevent_st *event)
 {
-	ENTER(NEEDS_CONTEXT);
+	LOCK();
+	unsigned int error = refused(NEEDS_CONTEXT);
+
+	if (error)
+		return error;
 	free(event);
 	counts.held--;
 	return 0;
