@@ -47,7 +47,7 @@ def as_list(table):
                 continue
             if text.children:
                 text += nodes.Text("; ")
-            if headings and len(cells) > 1:
+            if len(cells) > 1 and column < len(headings):
                 text += nodes.emphasis(text=f"{headings[column].astext()}: ")
             text += [node for paragraph in cell.children for node in paragraph.children]
         term = nodes.term(text=" ".join(first.astext().split()))
@@ -56,7 +56,7 @@ def as_list(table):
 
 
 def adapt_to_man(app, doctree):
-    if app.builder.name == "man":
+    if app.builder.name == "man" and app.env.docname in [page[0] for page in man_pages]:
         name_links(doctree)
         for table in list(doctree.findall(nodes.table)):
             table.replace_self(as_list(table))
