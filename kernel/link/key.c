@@ -7,7 +7,7 @@
 /* Guards every host's key. A leaf. */
 static DECLARE_RWSEM(key_lock);
 
-static struct crypto_shash *key_create(const u8 *bytes, size_t length)
+static struct crypto_shash *hmac_create(const u8 *bytes, size_t length)
 {
 	struct crypto_shash *key = crypto_alloc_shash("hmac(sha256)", 0, 0);
 	int err = PTR_ERR_OR_ZERO(key);
@@ -24,7 +24,7 @@ static struct crypto_shash *key_create(const u8 *bytes, size_t length)
 
 int tgw_host_set_key(struct tgw_host *host, const u8 *bytes, size_t length)
 {
-	struct crypto_shash *key = length ? key_create(bytes, length) : NULL;
+	struct crypto_shash *key = length ? hmac_create(bytes, length) : NULL;
 	struct crypto_shash *old;
 
 	if (IS_ERR(key))
@@ -38,9 +38,9 @@ int tgw_host_set_key(struct tgw_host *host, const u8 *bytes, size_t length)
 	return 0;
 }
 
-static int key_digest(struct crypto_shash *key,
-		      const struct tgw_proof_context *context, const u8 *bytes,
-		      size_t length, u8 *proof)
+static int hmac_digest(struct crypto_shash *key,
+		       const struct tgw_proof_context *context, const u8 *bytes,
+		       size_t length, u8 *proof)
 {
 	SHASH_DESC_ON_STACK(state, key);
 	int err;
@@ -62,7 +62,7 @@ int tgw_host_prove(struct tgw_host *host,
 
 	down_read(&key_lock);
 	if (host->key)
-		err = key_digest(host->key, context, bytes, length, proof);
+		err = hmac_digest(host->key, context, bytes, length, proof);
 	up_read(&key_lock);
 	return err;
 }
