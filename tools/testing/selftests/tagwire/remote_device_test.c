@@ -70,8 +70,10 @@ HOSTS_TEST(device_removal_waits_for_no_process)
 	child = spawn(self, stand_by, 0);
 	if (self->leader) {
 		await_stop(child);
-		shell(DEL_DEVICE
-		      " && tagwire rail list | grep -qw none && " ADD_DEVICE);
+		shell(DEL_DEVICE);
+		shell("tagwire rail list | grep -w " NETDEV
+		      " | grep -qvw " RIG_TRANSPORT);
+		shell(ADD_DEVICE);
 		require(!kill(child, SIGCONT));
 	}
 	require_equal(0, reap(child));
