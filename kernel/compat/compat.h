@@ -18,6 +18,11 @@
 #error "tagwire needs Linux 6.1 or later"
 #endif
 
+#ifndef TGW_HAVE_DMA_BUF_VMAP_UNLOCKED /* 6.2 */
+#define dma_buf_vmap_unlocked dma_buf_vmap
+#define dma_buf_vunmap_unlocked dma_buf_vunmap
+#endif
+
 #ifndef TGW_HAVE_VM_FLAGS_SET /* 6.3 */
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {

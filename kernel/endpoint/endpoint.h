@@ -58,6 +58,7 @@ static inline struct tgw_endpoint *tgw_endpoint_of(struct tgw_core *core)
 /* file.c and ioctl.c; no lock */
 int tgw_device_init(void);
 void tgw_device_exit(void);
+struct device *tgw_device_node(void);
 long tgw_ioctl(struct file *file, unsigned int command, unsigned long arg);
 
 /* The endpoint of @file, or NULL before TGW_IOC_SETUP. */

@@ -90,6 +90,11 @@ static struct miscdevice tgw_device = {
 	.mode = 0666,
 };
 
+struct device *tgw_device_node(void)
+{
+	return tgw_device.this_device;
+}
+
 int __init tgw_device_init(void)
 {
 	return misc_register(&tgw_device);

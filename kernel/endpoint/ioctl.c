@@ -6,6 +6,7 @@
 #include <linux/uaccess.h>
 
 #include "endpoint.h"
+#include "mem/dmabuf.h"
 #include "proto/active.h"
 #include "proto/recv.h"
 #include "proto/region.h"
@@ -25,6 +26,7 @@ union argument {
 	struct tgw_region_call region;
 	struct tgw_counter_call counter;
 	struct tgw_handlers handlers;
+	struct tgw_dmabuf_call dmabuf;
 };
 
 static int do_setup(struct file *file, struct tgw_setup *setup)
@@ -253,6 +255,43 @@ static int do_direct(struct tgw_endpoint *ep, union argument *arg)
 	return tgw_sq_direct(ep);
 }
 
+static int do_dmabuf_attach(struct tgw_endpoint *ep, union argument *arg)
+{
+	struct tgw_dmabuf_call *call = &arg->dmabuf;
+	struct tgw_dmabuf *dmabuf;
+	TGW_DEFINE_BATCH(batch);
+	struct dma_buf *buf;
+	int err;
+
+	if (call->flags & ~(TGW_DMABUF_READ_ONLY | TGW_DMABUF_ALLOW_NO_CPU) ||
+	    call->reserved)
+		return -EINVAL;
+	buf = dma_buf_get(call->fd);
+	if (IS_ERR(buf))
+		return -EBADF;
+	dmabuf = tgw_dmabuf_import(&ep->core.space, tgw_device_node(), buf,
+				   call);
+	dma_buf_put(buf);
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	tgw_core_lock(&ep->core, &batch);
+	err = ep->error ?: tgw_dmabuf_add(dmabuf, &call->addr);
+	tgw_core_unlock(&ep->core);
+	tgw_batch_run(&batch);
+	tgw_dmabuf_put(dmabuf);
+	return err;
+}
+
+static int do_dmabuf_detach(struct tgw_endpoint *ep, union argument *arg)
+{
+	const struct tgw_dmabuf_call *call = &arg->dmabuf;
+
+	if (call->flags || call->fd || call->reserved || call->offset ||
+	    call->length)
+		return -EINVAL;
+	return ep->error ?: tgw_dmabuf_remove(&ep->core.space, call->addr);
+}
+
 enum command_flags {
 	OUTPUT = BIT(0), /* the argument is copied back */
 	LOCKED = BIT(1), /* runs under the lock, after the submission ring */
@@ -291,6 +330,10 @@ static const struct command commands[] = {
 		OUTPUT | LOCKED),
 	COMMAND(TGW_IOC_HANDLERS, do_handlers, tgw_handlers, mask, LOCKED),
 	[_IOC_NR(TGW_IOC_DIRECT)] = { do_direct, 0, 0, OPTIONAL },
+	COMMAND(TGW_IOC_DMABUF_ATTACH, do_dmabuf_attach, tgw_dmabuf_call, addr,
+		OUTPUT),
+	COMMAND(TGW_IOC_DMABUF_DETACH, do_dmabuf_detach, tgw_dmabuf_call, addr,
+		LOCKED),
 };
 
 static int copy_out(const struct command *command, union argument *arg,

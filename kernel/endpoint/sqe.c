@@ -33,6 +33,12 @@ static int set_buffer(struct tgw_op *op, const struct tgw_sqe *sqe,
 				     sqe->extra / segment);
 }
 
+/* Refusing it now saves the message that it would have taken. */
+static int check_sink(const struct tgw_op *op)
+{
+	return tgw_buffer_is_read_only(&op->bulk.buffer) ? -EACCES : 0;
+}
+
 static int check_inline(const struct tgw_sqe *sqe)
 {
 	if (sqe->flags & TGW_SQE_VECTOR || sqe->addr ||
@@ -117,6 +123,20 @@ static int measure_access(const struct tgw_sqe *sqe, u64 *length)
 		       -EINVAL;
 }
 
+/* An atomic keeps its operands and results out of dma-bufs. */
+static int set_results(struct tgw_op *op, const struct tgw_sqe *sqe)
+{
+	struct tgw_dmabuf *dmabuf = NULL;
+
+	if (sqe->opcode == TGW_OP_FETCH)
+		dmabuf = tgw_buffer_locate(&op->core->space, sqe->results,
+					   op->result.length);
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	op->send.results = sqe->results;
+	return dmabuf || op->bulk.buffer.dmabuf ? -EOPNOTSUPP : 0;
+}
+
 static int prepare_access(struct tgw_op *op, const struct tgw_sqe *sqe,
 			  const void *payload)
 {
@@ -127,11 +147,12 @@ static int prepare_access(struct tgw_op *op, const struct tgw_sqe *sqe,
 	err = err ?: measure_access(sqe, &op->result.length);
 	if (err)
 		return err;
-	if (sqe->opcode == TGW_OP_FETCH) {
-		if (!tgw_buffer_in_range(sqe->results, op->result.length))
-			return -EFAULT;
-		op->send.results = sqe->results;
-	}
+	if (tgw_opcode_is_atomic(sqe->opcode))
+		err = set_results(op, sqe);
+	else if (sqe->opcode == TGW_OP_GET)
+		err = check_sink(op);
+	if (err)
+		return err;
 	op->result.offset = sqe->offset;
 	return tgw_request_prepare(op, payload);
 }
@@ -198,7 +219,7 @@ static int submit_outgoing(struct tgw_op *op, const struct tgw_sqe *given,
 static int submit_recv(struct tgw_op *op, const struct tgw_sqe *sqe,
 		       const void *payload)
 {
-	int err = set_buffer(op, sqe, payload);
+	int err = set_buffer(op, sqe, payload) ?: check_sink(op);
 
 	if (!err)
 		tgw_recv_post(op, &sqe->mask);
@@ -213,7 +234,8 @@ static int submit_multi(struct tgw_op *op, const struct tgw_sqe *sqe,
 
 	if (sqe->extra != sizeof(*multi))
 		return -EINVAL;
-	err = tgw_buffer_set(&op->bulk.buffer, sqe->addr, sqe->length);
+	err = tgw_buffer_set(&op->bulk.buffer, sqe->addr, sqe->length) ?:
+		      check_sink(op);
 	if (err)
 		return err;
 	op->recv.min_free = READ_ONCE(multi->min_free);
@@ -226,6 +248,7 @@ static int submit_claimed(struct tgw_op *op, const struct tgw_sqe *sqe,
 {
 	int err = sqe->mask.scope ? -EINVAL : set_buffer(op, sqe, payload);
 
+	err = err ?: check_sink(op);
 	if (!err)
 		tgw_recv_post_claimed(op, sqe->claim);
 	return err;

@@ -187,6 +187,8 @@ static int pull_start_window(struct tgw_pull *pull, struct tgw_channel *channel)
 
 	if (err)
 		return err;
+	window->nic = conn->nic;
+	pull->fault.nic = conn->nic;
 	err = tgw_buffer_pin(&pull->sink->buffer, pull->next, left, true,
 			     window);
 	if (err) {
@@ -290,6 +292,7 @@ int tgw_sinks_done(struct tgw_link *link, const struct tgw_record *record,
 	sinks->answered++;
 	sinks->bytes -= length;
 	if (slot->offset == pull->done) {
+		slot->window.filled = written;
 		pull->done += written;
 		link->counters.bytes_pulled += written;
 		if (written < length)

@@ -116,6 +116,7 @@ static int source_start_fault(struct tgw_link *link, struct tgw_bulk *source,
 	fault->source = source;
 	fault->name = demand->name;
 	fault->fault.done = source_fault_done;
+	fault->fault.nic = link->channel->conn->nic;
 	err = tgw_buffer_fault(&source->buffer,
 			       demand->offset + demand->written,
 			       demand->length - demand->written, false,
@@ -180,6 +181,7 @@ static int demand_serve(struct tgw_link *link, struct tgw_demand *demand,
 		tgw_bulk_put(slot->source, batch);
 		return -ENOMEM;
 	}
+	window->nic = conn->nic;
 	demand->outcome = source_pin(link, slot->source, demand, window);
 	if (demand->outcome != TGW_OUTCOME_OK) {
 		tgw_window_finish(window);

@@ -10,6 +10,7 @@
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "dmabuf.h"
 #include "space.h"
 
 bool tgw_buffer_in_range(u64 addr, u64 length)
@@ -31,19 +32,45 @@ void tgw_buffer_init(struct tgw_buffer *buffer, struct tgw_space *space)
 	};
 }
 
-int tgw_buffer_set(struct tgw_buffer *buffer, u64 addr, u64 length)
+static void set_dmabuf(struct tgw_buffer *buffer, struct tgw_dmabuf *dmabuf)
 {
-	if (!tgw_buffer_in_range(addr, length))
-		return -EFAULT;
+	buffer->dmabuf = dmabuf;
+	if (unlikely(dmabuf))
+		kref_get(&dmabuf->ref);
+}
+
+void tgw_buffer_set_within(struct tgw_buffer *buffer, struct tgw_dmabuf *dmabuf,
+			   u64 addr, u64 length)
+{
+	set_dmabuf(buffer, dmabuf);
 	buffer->single.addr = addr;
 	buffer->single.length = length;
 	buffer->length = length;
+}
+
+struct tgw_dmabuf *tgw_buffer_locate(struct tgw_space *space, u64 addr,
+				     u64 length)
+{
+	if (likely(tgw_buffer_in_range(addr, length)))
+		return NULL;
+	return tgw_dmabuf_find(space, addr, length) ?: ERR_PTR(-EFAULT);
+}
+
+int tgw_buffer_set(struct tgw_buffer *buffer, u64 addr, u64 length)
+{
+	struct tgw_dmabuf *dmabuf =
+		tgw_buffer_locate(buffer->space, addr, length);
+
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	tgw_buffer_set_within(buffer, dmabuf, addr, length);
 	return 0;
 }
 
 int tgw_buffer_set_vector(struct tgw_buffer *buffer,
 			  const struct tgw_segment *shared, unsigned int count)
 {
+	struct tgw_dmabuf *dmabuf = NULL, *found;
 	struct tgw_segment *segment;
 	u64 length = 0;
 
@@ -56,12 +83,27 @@ int tgw_buffer_set_vector(struct tgw_buffer *buffer,
 	buffer->count = count;
 
 	for (; count--; segment++) {
-		if (!tgw_buffer_in_range(segment->addr, segment->length) ||
-		    check_add_overflow(length, segment->length, &length))
+		if (!segment->length)
+			continue;
+		found = tgw_buffer_locate(buffer->space, segment->addr,
+					  segment->length);
+		if (IS_ERR(found))
+			return PTR_ERR(found);
+		/* A buffer makes one access, to one dma-buf. */
+		if (length && found != dmabuf)
+			return -EINVAL;
+		dmabuf = found;
+		if (check_add_overflow(length, segment->length, &length))
 			return -EFAULT;
 	}
+	set_dmabuf(buffer, dmabuf);
 	buffer->length = length;
 	return 0;
+}
+
+bool tgw_buffer_is_read_only(const struct tgw_buffer *buffer)
+{
+	return buffer->dmabuf && !buffer->dmabuf->writable;
 }
 
 void tgw_buffer_destroy(struct tgw_buffer *buffer)
@@ -82,20 +124,35 @@ unsigned long tgw_buffer_seek(const struct tgw_buffer *buffer, u64 offset,
 	return segment->addr + offset;
 }
 
-int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
-		   bool write, struct tgw_window *window)
+unsigned int tgw_window_start(struct tgw_window *window,
+			      const struct tgw_buffer *buffer, u64 addr,
+			      u64 length, bool write)
 {
-	unsigned long addr = tgw_buffer_seek(buffer, offset, &length);
-	unsigned int flags = FOLL_NOFAULT | (write ? FOLL_WRITE : 0);
-	struct mm_struct *mm = buffer->space->mm;
-	unsigned long count;
-	long pinned = 0;
-
 	window->space = buffer->space;
 	window->count = 0;
 	window->offset = offset_in_page(addr);
 	window->write = write;
-	count = min_t(u64, PFN_UP(window->offset + length), window->capacity);
+	window->addresses = NULL;
+	window->home = (struct iosys_map){};
+	window->filled = 0;
+	return min_t(u64, PFN_UP(window->offset + length), window->capacity);
+}
+
+void tgw_window_cut(struct tgw_window *window, u64 length)
+{
+	window->length =
+		min_t(u64, length, window->count * PAGE_SIZE - window->offset);
+}
+
+static int pin_pages(const struct tgw_buffer *buffer, u64 offset, u64 length,
+		     bool write, struct tgw_window *window)
+{
+	unsigned long addr = tgw_buffer_seek(buffer, offset, &length);
+	unsigned int count =
+		tgw_window_start(window, buffer, addr, length, write);
+	unsigned int flags = FOLL_NOFAULT | (write ? FOLL_WRITE : 0);
+	struct mm_struct *mm = buffer->space->mm;
+	long pinned = 0;
 
 	if (!mmget_not_zero(mm))
 		return -ESRCH;
@@ -110,9 +167,16 @@ int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 		return -EAGAIN;
 
 	window->count = pinned;
-	window->length =
-		min_t(u64, length, pinned * PAGE_SIZE - window->offset);
+	tgw_window_cut(window, length);
 	return 0;
+}
+
+int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
+		   bool write, struct tgw_window *window)
+{
+	if (unlikely(buffer->dmabuf))
+		return tgw_dmabuf_pin(buffer, offset, length, write, window);
+	return pin_pages(buffer, offset, length, write, window);
 }
 
 struct late_unpin {
@@ -157,6 +221,10 @@ void tgw_window_unpin(struct tgw_window *window)
 {
 	unsigned int i, ready = 0;
 
+	if (unlikely(window->addresses || iosys_map_is_set(&window->home))) {
+		tgw_dmabuf_unpin(window);
+		return;
+	}
 	for (i = 0; i < window->count; i++) {
 		if (!window->write || try_to_dirty(window->pages[i]))
 			window->pages[ready++] = window->pages[i];

@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A process's memory, reachable from any process context.
+ * A process's memory or dma-bufs, reachable from any process context.
  *
- * Nothing here waits for a page fault or an mmap lock, so all of it may run
- * under a mutex that others need. -EAGAIN means "call tgw_buffer_fault(), and
- * try again when it is done"; -ESRCH means that the address space is gone.
+ * Nothing here waits for a page fault, an mmap lock or an exporter, so all of it
+ * may run under a mutex that others need. -EAGAIN means "call tgw_buffer_fault(),
+ * and try again when it is done"; -ESRCH means that the address space is gone.
  */
 #ifndef TGW_MEM_BUFFER_H
 #define TGW_MEM_BUFFER_H
 
+#include <linux/iosys-map.h>
 #include <linux/kthread.h>
 #include <linux/mm.h>
 #include <linux/refcount.h>
@@ -16,7 +17,17 @@
 
 #include "batch.h"
 
+struct tgw_dmabuf;
+struct tgw_nic;
 struct tgw_space;
+
+/* Who has been let into a dma-buf. */
+enum tgw_access {
+	TGW_ACCESS_NONE,
+	TGW_ACCESS_NIC,
+	TGW_ACCESS_CPU_READ,
+	TGW_ACCESS_CPU_WRITE,
+};
 
 /* Describes memory and pins none. */
 struct tgw_buffer {
@@ -24,10 +35,15 @@ struct tgw_buffer {
 	u64 length;
 	struct tgw_segment *segments;
 	unsigned int count;
+	enum tgw_access access; /* to @dmabuf; only the worker changes it */
+	struct tgw_dmabuf *dmabuf; /* referenced if the segments lie in one */
 	struct tgw_segment single;
 };
 
-/* Pinned, virtually contiguous bytes. The caller sets @pages and @capacity. */
+/*
+ * Pinned, virtually contiguous bytes. The caller sets @pages and @capacity. In a
+ * dma-buf, @pages are bounce pages, or else @addresses replace them.
+ */
 struct tgw_window {
 	struct tgw_space *space;
 	struct page **pages;
@@ -36,6 +52,10 @@ struct tgw_window {
 	unsigned int offset; /* of the first byte, in the first page */
 	unsigned int length;
 	bool write;
+	const struct tgw_nic *nic; /* the caller's: who could use @addresses */
+	const dma_addr_t *addresses;
+	struct iosys_map home; /* of the bounced bytes */
+	unsigned int filled; /* the caller's: bytes written, for bouncing back */
 };
 
 /* The page with byte @position of @window. Cuts *@length at the page's end. */
@@ -51,22 +71,37 @@ static inline struct page *tgw_window_page(const struct tgw_window *window,
 
 /*
  * ->done() runs in the space's worker with no lock held. @err is 0, -EFAULT for
- * a bad address, -ENOMEM, or -ESRCH.
+ * a bad address, -ENOMEM, or -ESRCH. The caller sets @nic as for its windows; it
+ * is only compared, so it may go meanwhile.
  */
 struct tgw_fault {
 	struct kthread_work work;
-	struct tgw_space *space;
+	struct tgw_buffer *buffer;
+	const struct tgw_nic *nic;
 	unsigned long addr;
 	unsigned long length;
 	bool write;
 	void (*done)(struct tgw_fault *fault, int err, struct tgw_batch *batch);
 };
 
+/* Whether these could be addresses of a process. */
 bool tgw_buffer_in_range(u64 addr, u64 length);
 void tgw_buffer_init(struct tgw_buffer *buffer, struct tgw_space *space);
+/* For a checked range. @dmabuf is the one that holds it, or NULL. */
+void tgw_buffer_set_within(struct tgw_buffer *buffer, struct tgw_dmabuf *dmabuf,
+			   u64 addr, u64 length);
+
+/* These three look up dma-bufs, so the caller keeps that table from changing. */
+/* Returns the dma-buf that holds the range, NULL for a process's, or an error. */
+struct tgw_dmabuf *tgw_buffer_locate(struct tgw_space *space, u64 addr,
+				     u64 length);
 int tgw_buffer_set(struct tgw_buffer *buffer, u64 addr, u64 length);
 int tgw_buffer_set_vector(struct tgw_buffer *buffer,
 			  const struct tgw_segment *shared, unsigned int count);
+
+/* Whether it is known already that writing would fail. */
+bool tgw_buffer_is_read_only(const struct tgw_buffer *buffer);
+/* A buffer in a dma-buf needs tgw_bulk_leave_dmabuf() first. */
 void tgw_buffer_destroy(struct tgw_buffer *buffer);
 
 /* In all that follows, @offset + @length lies within the buffer. */
@@ -88,6 +123,11 @@ size_t tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
 int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 		   bool write, struct tgw_window *window);
 void tgw_window_unpin(struct tgw_window *window);
+/* The first and last step of pinning. Start returns how many pages to get. */
+unsigned int tgw_window_start(struct tgw_window *window,
+			      const struct tgw_buffer *buffer, u64 addr,
+			      u64 length, bool write);
+void tgw_window_cut(struct tgw_window *window, u64 length);
 
 /*
  * Copies from 1 to @length bytes at @offset in both buffers, and returns how
@@ -98,11 +138,12 @@ ssize_t tgw_buffer_copy(const struct tgw_buffer *sink,
 			size_t length, bool *in_source);
 
 /*
- * Has the owner's worker bring in pages from @offset on, which may take for
- * ever. The caller sets @fault->done and keeps the space alive until it has
- * run. Returns -ESRCH, and never calls it, once the space is stopped.
+ * Has the owner's worker bring in pages from @offset on, or begin the access to a
+ * dma-buf, which may take for ever. The caller sets @fault->done and keeps the
+ * buffer until it has run. Returns -ESRCH, and never calls it, once the space is
+ * stopped.
  */
-int tgw_buffer_fault(const struct tgw_buffer *buffer, u64 offset, u64 length,
+int tgw_buffer_fault(struct tgw_buffer *buffer, u64 offset, u64 length,
 		     bool write, struct tgw_fault *fault);
 
 /**
@@ -136,5 +177,12 @@ static inline void tgw_bulk_put(struct tgw_bulk *bulk, struct tgw_batch *batch)
 	if (refcount_dec_and_test(&bulk->users))
 		bulk->release(bulk, batch);
 }
+
+/*
+ * For a bulk in a dma-buf that has no users left. Returns whether it has let go of
+ * that. If not, the worker has become its user, by way of @fault, to end the
+ * access: call again once it is released.
+ */
+bool tgw_bulk_leave_dmabuf(struct tgw_bulk *bulk, struct tgw_fault *fault);
 
 #endif /* TGW_MEM_BUFFER_H */

@@ -5,13 +5,16 @@
  */
 #include <linux/highmem.h>
 #include <linux/sched.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "buffer.h"
+#include "dmabuf.h"
 #include "space.h"
 
 /* Enough for 64 KiB at any alignment. */
 #define STACK_PAGES 17
+#define BOUNCE_BYTES SZ_8K
 
 /* A contiguous stretch of a buffer: at @user if that is set, else in @window. */
 struct span {
@@ -93,6 +96,8 @@ static size_t copy_kernel(const struct tgw_buffer *buffer, u64 offset,
 	size_t done = 0, copied;
 	struct span span;
 
+	if (unlikely(buffer->dmabuf))
+		return tgw_dmabuf_copy(buffer, offset, kernel, length, write);
 	while (done < length &&
 	       !span_open(&span, buffer, offset + done, length - done, write)) {
 		copied = span_copy(&span, 0, kernel + done, span.length);
@@ -192,6 +197,37 @@ static ssize_t copy_far(struct span *near, const struct tgw_buffer *buffer,
 	return result;
 }
 
+/* I/O memory can be copied only to and from the kernel's own. */
+static size_t copy_bounced(const struct tgw_buffer *sink,
+			   const struct tgw_buffer *source, u64 offset,
+			   size_t length, bool *in_source)
+{
+	void *bounce = kmalloc(BOUNCE_BYTES, GFP_KERNEL | __GFP_NOFAIL);
+
+	length = tgw_buffer_read(source, offset, bounce,
+				 min_t(size_t, length, BOUNCE_BYTES));
+	*in_source = !length;
+	length = tgw_buffer_write(sink, offset, bounce, length);
+	kfree(bounce);
+	return length;
+}
+
+/* Where one of the two is a dma-buf. Returns 0 if a fault is needed. */
+static size_t copy_dmabuf(const struct tgw_buffer *sink,
+			  const struct tgw_buffer *source, u64 offset,
+			  u64 length, bool *in_source)
+{
+	void *memory = tgw_dmabuf_memory(source, offset, &length, false);
+
+	*in_source = !memory;
+	if (memory)
+		return tgw_buffer_write(sink, offset, memory, length);
+	memory = tgw_dmabuf_memory(sink, offset, &length, true);
+	if (memory)
+		return tgw_buffer_read(source, offset, memory, length);
+	return copy_bounced(sink, source, offset, length, in_source);
+}
+
 ssize_t tgw_buffer_copy(const struct tgw_buffer *sink,
 			const struct tgw_buffer *source, u64 offset,
 			size_t length, bool *in_source)
@@ -200,6 +236,9 @@ ssize_t tgw_buffer_copy(const struct tgw_buffer *sink,
 	struct span near;
 	ssize_t result;
 
+	if (unlikely(sink->dmabuf || source->dmabuf))
+		return (ssize_t)copy_dmabuf(sink, source, offset, length, in_source) ?:
+			       -EAGAIN;
 	result = span_open(&near, pull ? sink : source, offset, length, pull);
 	if (!result) {
 		result = copy_far(&near, pull ? source : sink, offset, &in_far);

@@ -6,6 +6,7 @@
 #include <linux/sizes.h>
 
 #include "buffer.h"
+#include "dmabuf.h"
 #include "space.h"
 
 /* One fault brings in this much, so that the worker's other jobs get a turn. */
@@ -66,6 +67,8 @@ int tgw_space_init(struct tgw_space *space,
 
 	spin_lock_init(&space->lock);
 	tgw_cache_init(&space->cache);
+	xa_init_flags(&space->dmabufs.by_number,
+		      XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	space->mm = current->mm;
 	space->died = died;
 	space->worker =
@@ -88,6 +91,7 @@ int tgw_space_init(struct tgw_space *space,
 
 void tgw_space_stop(struct tgw_space *space)
 {
+	tgw_dmabuf_remove_all(space);
 	spin_lock_bh(&space->lock);
 	space->stopped = true;
 	if (space->faulting)
@@ -101,6 +105,7 @@ void tgw_space_destroy(struct tgw_space *space)
 	kthread_destroy_worker(space->worker);
 	mmu_notifier_unregister(&space->notifier, space->mm);
 	tgw_cache_destroy(&space->cache);
+	xa_destroy(&space->dmabufs.by_number);
 	mem_cgroup_put(space->memcg);
 }
 
@@ -152,7 +157,7 @@ static int fault_in(const struct tgw_fault *fault)
 {
 	unsigned long first = fault->addr & PAGE_MASK, done = 0;
 	unsigned long count = PFN_UP(fault->addr + fault->length - first);
-	struct mm_struct *mm = fault->space->mm;
+	struct mm_struct *mm = fault->buffer->space->mm;
 	long touched;
 
 	if (!mmget_not_zero(mm))
@@ -172,13 +177,16 @@ static int fault_in(const struct tgw_fault *fault)
 static void fault_work(struct kthread_work *work)
 {
 	struct tgw_fault *fault = container_of(work, struct tgw_fault, work);
-	struct tgw_space *space = fault->space;
+	struct tgw_buffer *buffer = fault->buffer;
+	struct tgw_space *space = buffer->space;
 	TGW_DEFINE_BATCH(batch);
 	int err = 0;
 
 	allow_kernel_signal(SIGKILL);
 	if (set_faulting(space, true))
-		err = fault_in(fault);
+		err = buffer->dmabuf ? tgw_dmabuf_begin(buffer, fault->write,
+							fault->nic) :
+				       fault_in(fault);
 	if (!set_faulting(space, false))
 		err = -ESRCH;
 	flush_signals(current);
@@ -187,14 +195,14 @@ static void fault_work(struct kthread_work *work)
 	tgw_batch_run(&batch);
 }
 
-int tgw_buffer_fault(const struct tgw_buffer *buffer, u64 offset, u64 length,
+int tgw_buffer_fault(struct tgw_buffer *buffer, u64 offset, u64 length,
 		     bool write, struct tgw_fault *fault)
 {
 	length = min_t(u64, length, FAULT_MAX);
 	fault->addr = tgw_buffer_seek(buffer, offset, &length);
 	fault->length = length;
 	fault->write = write;
-	fault->space = buffer->space;
+	fault->buffer = buffer;
 	kthread_init_work(&fault->work, fault_work);
 	return tgw_space_queue(buffer->space, &fault->work) ? 0 : -ESRCH;
 }

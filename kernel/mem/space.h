@@ -9,11 +9,18 @@
 #include <linux/kthread.h>
 #include <linux/mmu_notifier.h>
 #include <linux/spinlock.h>
+#include <linux/xarray.h>
 
 #include "cache.h"
 
 /* Charged to the owner. A full cgroup gives an error, not the OOM killer. */
 #define TGW_GFP (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
+
+struct tgw_dmabufs {
+	struct xarray by_number;
+	u32 next;
+	u32 count;
+};
 
 /**
  * struct tgw_space - the memory of one process
@@ -21,6 +28,7 @@
  * @memcg: pays for what the endpoint allocates
  * @notifier: tells of changes to @mm, and of its end
  * @cache: its pages that peers have used
+ * @dmabufs: those that it has attached
  * @died: called from @notifier; must not wait for anything
  * @worker: runs page faults, and copies that no process is there to make
  * @lock: guards the rest; innermost, and taken in softirqs
@@ -32,6 +40,7 @@ struct tgw_space {
 	struct mem_cgroup *memcg;
 	struct mmu_notifier notifier;
 	struct tgw_cache cache;
+	struct tgw_dmabufs dmabufs;
 	void (*died)(struct tgw_space *space);
 	struct kthread_worker *worker;
 	spinlock_t lock; /* see above */
@@ -45,7 +54,10 @@ u64 tgw_memory_limit(void);
 /* For the calling process. */
 int tgw_space_init(struct tgw_space *space,
 		   void (*died)(struct tgw_space *space));
-/* Ends the current fault, and fails later ones with -ESRCH. Does not wait. */
+/*
+ * Detaches the dma-bufs, ends the current fault, and fails later ones with -ESRCH.
+ * Does not wait.
+ */
 void tgw_space_stop(struct tgw_space *space);
 void tgw_space_destroy(struct tgw_space *space);
 

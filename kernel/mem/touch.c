@@ -3,6 +3,7 @@
 
 #include "atomic.h"
 #include "buffer.h"
+#include "dmabuf.h"
 #include "space.h"
 #include "touch.h"
 
@@ -58,6 +59,18 @@ static size_t update_words(const struct tgw_touch *touch, void *memory,
 	return done;
 }
 
+/* Goes on for up to @length bytes, at @memory. Returns how many it has done. */
+static size_t touch_memory(struct tgw_touch *touch, void *memory, size_t length)
+{
+	if (touch->atomic)
+		return update_words(touch, memory, length);
+	if (touch->write)
+		put_bytes(memory, touch->in + touch->done, length);
+	else
+		get_bytes(touch->out + touch->done, memory, length);
+	return length;
+}
+
 /* Returns whether it has done all that lies in @page. */
 static bool touch_page(struct tgw_touch *touch, struct page *page)
 {
@@ -65,14 +78,8 @@ static bool touch_page(struct tgw_touch *touch, struct page *page)
 	size_t length =
 		min_t(size_t, touch->length - touch->done, PAGE_SIZE - offset);
 	void *mapped = kmap_local_page(page);
-	size_t done = length;
+	size_t done = touch_memory(touch, mapped + offset, length);
 
-	if (touch->atomic)
-		done = update_words(touch, mapped + offset, length);
-	else if (touch->write)
-		put_bytes(mapped + offset, touch->in + touch->done, length);
-	else
-		get_bytes(touch->out + touch->done, mapped + offset, length);
 	kunmap_local(mapped);
 	if (touch->write)
 		flush_dcache_page(page);
@@ -80,6 +87,22 @@ static bool touch_page(struct tgw_touch *touch, struct page *page)
 	/* Whoever sees a later access, or this one's completion, sees it too. */
 	smp_mb();
 	return done == length;
+}
+
+void tgw_touch_dmabuf(const struct tgw_buffer *buffer, struct tgw_touch *touch)
+{
+	u64 done = touch->done, length = touch->length - done;
+	void *memory = tgw_dmabuf_memory(buffer, done, &length, touch->write);
+
+	/* The region has refused atomics on I/O memory. */
+	if (memory)
+		touch->done += touch_memory(touch, memory, length);
+	else if (touch->write)
+		touch->done += tgw_buffer_write(buffer, done, touch->in + done,
+						length);
+	else
+		touch->done += tgw_buffer_read(buffer, done, touch->out + done,
+					       length);
 }
 
 bool tgw_touch_cached(struct tgw_space *space, struct tgw_touch *touch)
@@ -101,9 +124,11 @@ static int visit(struct tgw_space *space, unsigned long addr, bool write,
 	struct tgw_buffer buffer;
 	int err;
 
+	if (addr & TGW_ADDR_DMABUF)
+		return -EAGAIN;
 	tgw_buffer_init(&buffer, space);
-	err = tgw_buffer_set(&buffer, addr, 1) ?:
-		      tgw_buffer_pin(&buffer, 0, 1, write, &window);
+	tgw_buffer_set_within(&buffer, NULL, addr, 1);
+	err = tgw_buffer_pin(&buffer, 0, 1, write, &window);
 	if (err)
 		return err;
 	if (touch && !touch_page(touch, page))

@@ -8,6 +8,7 @@
 
 #include <linux/types.h>
 
+struct tgw_buffer;
 struct tgw_space;
 
 /**
@@ -34,6 +35,12 @@ struct tgw_touch {
 
 /* Returns 0, -ESRCH, or -EAGAIN to fault in the byte at @touch->done. */
 int tgw_touch_run(struct tgw_space *space, struct tgw_touch *touch);
+
+/*
+ * A dma-buf always needs that fault. Afterwards this does what it can, in the
+ * @buffer that had it, which starts at @touch->addr.
+ */
+void tgw_touch_dmabuf(const struct tgw_buffer *buffer, struct tgw_touch *touch);
 
 /* Needs the cache's lock. Does what a cached page holds, and says if it did. */
 bool tgw_touch_cached(struct tgw_space *space, struct tgw_touch *touch);

@@ -50,8 +50,8 @@ static struct tgw_op *use_region(const struct tgw_request *request,
 	op->peer = peer;
 	op->retire = retire;
 	op->bulk.length = request->length;
-	/* This cannot fail: it lies within a region that was checked. */
-	tgw_buffer_set(&op->bulk.buffer, addr, request->length);
+	tgw_buffer_set_within(&op->bulk.buffer, region->dmabuf, addr,
+			      request->length);
 	tgw_region_attach(region, op);
 	return op;
 }
@@ -63,9 +63,53 @@ static void retire_use(struct tgw_op *op)
 	tgw_op_free(op);
 }
 
+/* Completes @touch, which tgw_region_check() has begun. */
+static void describe(struct tgw_request *request, struct tgw_touch *touch)
+{
+	touch->length = request->length;
+	touch->done = request->done;
+	touch->in = request->bytes;
+	if (tgw_opcode_reads(request->opcode))
+		touch->out = tgw_service_answer(request, touch->length)->bytes;
+}
+
+static int check(const struct tgw_request *request,
+		 const struct tgw_region *region, struct tgw_touch *touch)
+{
+	return tgw_region_check(region, request->opcode, request->code,
+				request->offset, request->length, touch);
+}
+
+static void retire_touch(struct tgw_op *op)
+{
+	tgw_service_fault_done(stream_of(op), op->result.status);
+	retire_use(op);
+}
+
+/* Only @op has been let in, and the answer has to wait until it has left. */
+static void touch_dmabuf(struct tgw_op *op)
+{
+	struct tgw_request *request =
+		list_first_entry_or_null(&stream_of(op)->in.queue,
+					 struct tgw_request, node);
+	struct tgw_touch touch;
+
+	op->retire = retire_touch;
+	if (!request || tgw_bulk_status(&op->bulk) ||
+	    check(request, op->region, &touch))
+		return;
+	describe(request, &touch);
+	tgw_touch_dmabuf(&op->bulk.buffer, &touch);
+	request->done = touch.done;
+}
+
 static void resume_after_fault(struct tgw_op *op)
 {
-	tgw_service_fault_done(stream_of(op), tgw_bulk_status(&op->bulk));
+	if (op->bulk.buffer.dmabuf)
+		touch_dmabuf(op);
+	else
+		tgw_service_fault_done(stream_of(op),
+				       tgw_bulk_status(&op->bulk));
 }
 
 /* Returns -EAGAIN, or an error if there can be no fault. */
@@ -90,11 +134,7 @@ static int serve_short(struct tgw_request *request, struct tgw_region *region,
 	struct tgw_cqe event;
 	int err;
 
-	touch->length = request->length;
-	touch->done = request->done;
-	touch->in = request->bytes;
-	if (tgw_opcode_reads(request->opcode))
-		touch->out = tgw_service_answer(request, touch->length)->bytes;
+	describe(request, touch);
 	err = tgw_touch_run(&peer->core->space, touch);
 	request->started = true;
 	request->done = touch->done;
@@ -193,8 +233,7 @@ int tgw_access_serve(struct tgw_request *request)
 	region = tgw_region_find(request->stream->peer->core, request->key);
 	if (!region)
 		return -ENOKEY;
-	err = tgw_region_check(region, request->opcode, request->code,
-			       request->offset, request->length, &touch);
+	err = check(request, region, &touch);
 	if (err)
 		return err;
 	if (must_wait(request))

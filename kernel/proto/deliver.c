@@ -69,7 +69,7 @@ static bool library_copies(const struct tgw_op *op,
 			   const struct tgw_message *message)
 {
 	return message->length <= TGW_SHORT_MAX &&
-	       !(op->flags & TGW_SQE_VECTOR) &&
+	       !(op->flags & TGW_SQE_VECTOR) && !op->bulk.buffer.dmabuf &&
 	       !(op->core->counters.events & TGW_COUNT_RECV);
 }
 
@@ -126,9 +126,9 @@ bool tgw_deliver_part(struct tgw_op *whole, struct tgw_message *message)
 
 	part->result.cookie = whole->result.cookie;
 	part->result.offset = whole->copied;
-	/* This cannot fail: it lies within a buffer that was checked. */
-	tgw_buffer_set(&part->bulk.buffer,
-		       whole->bulk.buffer.single.addr + whole->copied, length);
+	tgw_buffer_set_within(&part->bulk.buffer, whole->bulk.buffer.dmabuf,
+			      whole->bulk.buffer.single.addr + whole->copied,
+			      length);
 	whole->copied += length;
 	refcount_inc(&whole->bulk.users);
 	part->recv.whole = whole;

@@ -29,6 +29,7 @@ static const int status_errors[] = {
 	[TGW_STATUS_WRAPS] = -EOVERFLOW,
 	[TGW_STATUS_MISALIGNED] = -EDOM,
 	[TGW_STATUS_NO_HANDLER] = -EBADRQC,
+	[TGW_STATUS_NO_ATOMICS] = -EOPNOTSUPP,
 };
 
 u32 tgw_status_to_wire(int err)

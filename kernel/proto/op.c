@@ -20,6 +20,9 @@ static void op_retire(struct tgw_op *op)
 {
 	struct tgw_core *core = op->core;
 
+	if (unlikely(op->bulk.buffer.dmabuf) &&
+	    !tgw_bulk_leave_dmabuf(&op->bulk, &op->fault))
+		return;
 	op->result.status = tgw_bulk_status(&op->bulk);
 	list_del_init(&op->node);
 	if (op->retire)

@@ -30,7 +30,7 @@ enum tgw_request_phase {
  * @released: on the core's list of that name
  * @start: sends it on its way, once no counter or fence holds it
  * @retire: if set, runs instead of tgw_op_complete() and disposes of it
- * @fault: brings in the buffer of an eager message
+ * @fault: brings in the buffer of an eager message, or ends the use of a dma-buf
  * @resume: continues after @fault, whether it failed or not
  * @copied: bytes of an eager message that are done, or that parts have taken
  * @message: receive: what it matched, while its bytes are needed

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "access.h"
+#include "mem/dmabuf.h"
 #include "region.h"
 
 #define REGIONS_MAX SZ_1M
@@ -56,11 +57,15 @@ static int choose_key(struct tgw_core *core, struct tgw_region_call *call)
 
 int tgw_region_register(struct tgw_core *core, struct tgw_region_call *call)
 {
+	struct tgw_dmabuf *dmabuf =
+		tgw_buffer_locate(&core->space, call->addr, call->length);
 	struct tgw_region *region;
 	int err;
 
-	if (!tgw_buffer_in_range(call->addr, call->length))
-		return -EFAULT;
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	if (dmabuf && !dmabuf->writable && call->flags & TGW_REGION_WRITE)
+		return -EACCES;
 	if (core->region_count == REGIONS_MAX)
 		return -ENOSPC;
 	err = choose_key(core, call) ?: tgw_cache_enable(&core->space.cache);
@@ -76,7 +81,9 @@ int tgw_region_register(struct tgw_core *core, struct tgw_region_call *call)
 	region->base = call->flags & TGW_REGION_VIRTUAL ? call->addr :
 							  call->base;
 	region->flags = call->flags;
-	region->direct = true;
+	region->no_atomics = dmabuf && !tgw_dmabuf_is_plain(dmabuf);
+	region->dmabuf = dmabuf;
+	region->direct = !dmabuf;
 	INIT_LIST_HEAD(&region->ops);
 	init_completion(&region->idle);
 	if (rhashtable_insert_fast(&core->regions_by_key, &region->by_key,
@@ -84,6 +91,8 @@ int tgw_region_register(struct tgw_core *core, struct tgw_region_call *call)
 		kfree(region);
 		return -ENOMEM;
 	}
+	if (dmabuf)
+		kref_get(&dmabuf->ref);
 	list_add_tail(&region->node, &core->regions);
 	core->region_count++;
 	return 0;
@@ -107,8 +116,8 @@ void tgw_region_bind(struct tgw_core *core, struct tgw_region *region,
 	}
 	/* This also waits for a direct access that is under way. */
 	write_lock(&core->space.cache.lock);
-	region->direct = !region->revoked && !region->counters[0] &&
-			 !region->counters[1];
+	region->direct = !region->revoked && !region->dmabuf &&
+			 !region->counters[0] && !region->counters[1];
 	write_unlock(&core->space.cache.lock);
 }
 
@@ -128,6 +137,9 @@ void tgw_region_revoke(struct tgw_core *core, struct tgw_region *region)
 	core->region_count--;
 	region->revoked = true;
 	tgw_region_bind(core, region, NULL, TGW_COUNT_REMOTE);
+	if (region->dmabuf)
+		tgw_dmabuf_put(region->dmabuf);
+	region->dmabuf = NULL;
 	list_for_each_entry(op, &region->ops, member) {
 		tgw_access_revoke(op);
 		cond_resched();
@@ -164,6 +176,8 @@ int tgw_region_check(const struct tgw_region *region, u8 opcode, u32 code,
 		return -ERANGE;
 	if (atomic && !IS_ALIGNED(addr, tgw_atomic_width(code)))
 		return -EDOM;
+	if (atomic && region->no_atomics)
+		return -EOPNOTSUPP;
 	*touch = (struct tgw_touch){
 		.addr = addr,
 		.write = write,

@@ -23,9 +23,12 @@ struct tgw_region {
 	u64 length;
 	u64 base; /* what peers call the first byte */
 	u32 flags; /* TGW_REGION_* */
+	bool no_atomics;
 
+	struct tgw_dmabuf
+		*dmabuf; /* holds the memory, if any does, until revoked */
 	bool revoked;
-	bool direct; /* neither revoked nor counted; under the cache's lock */
+	bool direct; /* not revoked, counted or a dma-buf; under the cache's lock */
 	struct list_head ops; /* that use its memory, by ->member */
 	struct completion idle; /* revoked, and used by none */
 	struct tgw_counter_state *counters[2]; /* of reads, and of writes */

@@ -189,8 +189,8 @@ static void turn_to_results(struct tgw_op *op)
 {
 	tgw_buffer_destroy(&op->bulk.buffer);
 	tgw_buffer_init(&op->bulk.buffer, &op->core->space);
-	/* This cannot fail: it was checked on submission. */
-	tgw_buffer_set(&op->bulk.buffer, op->send.results, op->result.length);
+	tgw_buffer_set_within(&op->bulk.buffer, NULL, op->send.results,
+			      op->result.length);
 	op->bulk.length = op->result.length;
 	op->copied = 0;
 }

@@ -241,9 +241,10 @@ static bool depart(struct tgw_op *op)
 
 	wire_of(op->send.frame)->send_id = cpu_to_le32(op->send.id);
 	transmit(op->peer, take_frame(op));
-	if (needs_answer(op))
+	/* A flush also waits for the end of the access to a dma-buf. */
+	if (needs_answer(op) || op->bulk.buffer.dmabuf)
 		list_add_tail(&op->node, &op->peer->unfinished);
-	else
+	if (!needs_answer(op))
 		tgw_op_end(op, 0);
 	return true;
 }

@@ -62,23 +62,32 @@ int tgw_dma_map(struct ib_device *device, struct tgw_dma_window *dma,
 
 	dma->count = DIV_ROUND_UP(offset + left, PAGE_SIZE);
 	dma->direction = window->write ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
+	if (window->addresses)
+		dma->direction = DMA_NONE;
 	sg_init_table(dma->list, dma->count);
 	for_each_sg(dma->list, entry, dma->count, i) {
 		unsigned int length = min_t(u32, left, PAGE_SIZE - offset);
 
-		sg_set_page(entry, window->pages[i], length, offset);
+		if (window->addresses) {
+			sg_dma_address(entry) = window->addresses[i] + offset;
+			sg_dma_len(entry) = length;
+		} else {
+			sg_set_page(entry, window->pages[i], length, offset);
+		}
 		left -= length;
 		offset = 0;
 	}
 	/* An IOMMU may merge entries, so the two counts can differ. */
-	dma->mapped =
-		ib_dma_map_sg(device, dma->list, dma->count, dma->direction);
+	dma->mapped = dma->direction == DMA_NONE ?
+			      dma->count :
+			      ib_dma_map_sg(device, dma->list, dma->count,
+					    dma->direction);
 	return dma->mapped ? 0 : -ENOMEM;
 }
 
 void tgw_dma_unmap(struct ib_device *device, struct tgw_dma_window *dma)
 {
-	if (dma->mapped)
+	if (dma->mapped && dma->direction != DMA_NONE)
 		ib_dma_unmap_sg(device, dma->list, dma->count, dma->direction);
 	dma->mapped = 0;
 }

@@ -19,7 +19,7 @@ struct tgw_dma_window {
 	struct scatterlist list[TGW_WINDOW_PAGES];
 	int count;
 	int mapped;
-	enum dma_data_direction direction;
+	enum dma_data_direction direction; /* DMA_NONE if an exporter mapped it */
 };
 
 int tgw_dma_alloc(struct ib_device *device, struct tgw_dma_buffer *buffer,

@@ -6,6 +6,7 @@
 #include <linux/completion.h>
 
 #include "transport/cm.h"
+#include "mem/nic.h"
 #include "transport/dma.h"
 
 #define TGW_RC_PACKET_SIZE SZ_8K
@@ -49,6 +50,7 @@ struct tgw_rc_pool {
 struct tgw_rc_port {
 	struct kref refs;
 	struct rdma_cm_id *id;
+	struct tgw_nic *nic; /* has dma-bufs mapped ahead of any connection */
 	s8 service_level;
 	/* Guards @pool, and its coming and going. A leaf. */
 	struct mutex lock;

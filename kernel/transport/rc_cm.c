@@ -259,6 +259,7 @@ static void rc_unlisten(struct tgw_listener *listener)
 {
 	struct tgw_rc_port *port = listener->handle;
 
+	tgw_nic_put(port->nic);
 	if (!IS_ERR(port->id))
 		rdma_destroy_id(port->id);
 	kref_put(&port->refs, rc_port_release);
@@ -286,6 +287,8 @@ static int rc_listen(struct tgw_listener *listener)
 		err = tgw_cm_listen(port->id);
 	if (err)
 		rc_unlisten(listener);
+	else
+		port->nic = tgw_nic_get(port->id->device->dma_device);
 	return err;
 }
 

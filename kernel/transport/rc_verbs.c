@@ -191,6 +191,7 @@ int tgw_rc_create_verbs(struct tgw_rc *rc)
 	if (!ib_device_try_get(rc->id->device))
 		return -ENODEV;
 	rc->device = rc->id->device;
+	rc->conn.nic = tgw_nic_get(rc->device->dma_device);
 	rc->pool = tgw_rc_pool_get(rc->port, rc->id);
 	rc_set_limits(rc);
 
@@ -255,6 +256,7 @@ void tgw_rc_destroy_verbs(struct tgw_rc *rc)
 		ib_dealloc_pd(rc->pd);
 	if (rc->pool)
 		tgw_rc_pool_put(rc->pool);
+	tgw_nic_put(rc->conn.nic);
 	ib_device_put(rc->device);
 }
 

@@ -65,6 +65,7 @@ struct tgw_waker {
  * @fresh: those made ready since the user last cleared this. The user sees to
  *	it that the other end sends only into buffers that are ready.
  * @window_pages: the most pages in an exposed window
+ * @nic: if set, windows may have its addresses in place of pages
  * @bulk_arrived: part of a window has come since the user last cleared this. A
  *	device that writes windows by itself never sets it.
  * @lock: guards @waker, and is taken in interrupts
@@ -76,6 +77,7 @@ struct tgw_conn {
 	u32 depth;
 	u32 fresh;
 	u32 window_pages;
+	struct tgw_nic *nic;
 	bool bulk_arrived;
 	spinlock_t lock; /* innermost */
 	struct tgw_waker *waker;

@@ -211,6 +211,17 @@ function mpi(    measure)
 			figure("median", measure, "tagwire"), bounded(measure, "tagwire", 4.99)
 }
 
+function dmabuf()
+{
+	list("Local 16 MiB ping-pong, tagwire on udmabufs, MB/s", "dmabuf-bandwidth")
+	list("rxe 16 MiB ping-pong, tagwire on udmabufs, MB/s", "remote-dmabuf-bandwidth")
+
+	peer = "heap"
+	compared = 0
+	compare("local 16 MiB udmabuf MB/s", "dmabuf-bandwidth", 0.8)
+	compare("rxe 16 MiB udmabuf MB/s", "remote-dmabuf-bandwidth", 0.8)
+}
+
 END {
 	list("Local 8 B latency, mean, us", "local-mean")
 	list("Local 8 B messages per second", "local-rate")
@@ -240,6 +251,7 @@ END {
 	local_calls()
 	matches()
 	mpi()
+	dmabuf()
 
 	printf "\nThese figures are from %s QEMU guests (Linux %s) and software RDMA.\n",
 		machine, kernel

@@ -87,6 +87,7 @@ static void sweep(struct perf_session *session, unsigned int test,
 			.window = options->window,
 			.chain = options->chain,
 			.check = options->check,
+			.dmabuf = options->dmabuf,
 		};
 		struct perf_result result;
 

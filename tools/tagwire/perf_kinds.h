@@ -16,6 +16,8 @@ struct perf_kind {
 	size_t size;
 	/* Obeys --chain. */
 	bool chains;
+	/* Obeys --dmabuf. */
+	bool dmabuf;
 	/* Limits the size to active_max. */
 	bool active;
 	/* Each side's part before the clock starts, if it has one. */

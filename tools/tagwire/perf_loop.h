@@ -21,6 +21,8 @@ enum {
 struct perf_slot {
 	struct tgw_request request;
 	char *buffer;
+	/* What to post for @buffer: the same, unless that is in a dma-buf. */
+	char *address;
 	uint64_t offset;
 	struct perf_slot *next;
 };

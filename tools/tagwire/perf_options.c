@@ -39,6 +39,7 @@ static const char usage[] =
 	"      --chain N        *-stream: posts to submit at once, with TGW_MORE (1)\n"
 	"  -d, --depth N        match: entries in the deep queue (100000)\n"
 	"  -c, --check          write and verify every byte, which takes time\n"
+	"      --dmabuf         pingpong, stream: use dma-bufs, from /dev/udmabuf\n"
 	"      --no-lanes       leave all local matching to the module\n"
 	"      --spin US        how long a wait spins before it sleeps\n"
 	"      --cpus A[,B]     the CPU for each process on this host (the first two\n"
@@ -53,6 +54,7 @@ static const char usage[] =
 
 enum {
 	OPT_CHAIN = 256,
+	OPT_DMABUF,
 	OPT_NO_LANES,
 	OPT_SPIN,
 	OPT_CPUS,
@@ -70,6 +72,7 @@ static const struct option long_options[] = {
 	{ "chain", required_argument, NULL, OPT_CHAIN },
 	{ "depth", required_argument, NULL, 'd' },
 	{ "check", no_argument, NULL, 'c' },
+	{ "dmabuf", no_argument, NULL, OPT_DMABUF },
 	{ "no-lanes", no_argument, NULL, OPT_NO_LANES },
 	{ "spin", required_argument, NULL, OPT_SPIN },
 	{ "cpus", required_argument, NULL, OPT_CPUS },
@@ -180,6 +183,9 @@ static void parse_option(struct perf_options *options, int option, char *value)
 	case 'c':
 		options->check = true;
 		break;
+	case OPT_DMABUF:
+		options->dmabuf = true;
+		break;
 	case OPT_NO_LANES:
 		options->no_lanes = true;
 		break;
@@ -221,10 +227,13 @@ static void parse_option(struct perf_options *options, int option, char *value)
 static void add_test(struct perf_options *options, const char *name)
 {
 	for (unsigned int test = 0; test < PERF_KINDS; test++) {
-		if (!strcmp(name, perf_kinds[test]->name)) {
-			options->tests |= 1U << test;
-			return;
-		}
+		if (strcmp(name, perf_kinds[test]->name) != 0)
+			continue;
+		if (options->dmabuf && !perf_kinds[test]->dmabuf)
+			bad_usage("--dmabuf is for pingpong and stream, not %s",
+				  name);
+		options->tests |= 1U << test;
+		return;
 	}
 	if (strcmp(name, "match"))
 		bad_usage("the tests are those of --help, not '%s'", name);

@@ -37,6 +37,7 @@ struct perf_options {
 	int32_t spin_us;
 	bool no_lanes;
 	bool check;
+	bool dmabuf;
 	enum perf_format format;
 	/* Even if standard error is no terminal. */
 	bool progress;

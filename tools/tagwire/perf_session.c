@@ -29,12 +29,17 @@ struct greeting {
 	struct tgw_address address;
 };
 
+enum {
+	ORDER_CHECK = 1 << 0,
+	ORDER_DMABUF = 1 << 1,
+};
+
 struct order {
 	__le64 size;
 	__le64 count;
 	__le32 test;
 	__le32 window;
-	__le32 check;
+	__le32 flags;
 	__le32 chain;
 };
 
@@ -82,6 +87,7 @@ static int open_side(struct perf_side *side, const struct greeting *client,
 
 static void close_session(struct perf_session *session)
 {
+	perf_dmabuf_free(session->side.ep, &session->side.dmabuf);
 	tgw_close(session->side.ep);
 	free(session->side.buffers);
 	close(session->fd);
@@ -123,7 +129,8 @@ struct perf_result perf_measure(struct perf_session *session,
 		.count = htole64(run->count),
 		.test = htole32(run->test),
 		.window = htole32(run->window),
-		.check = htole32(run->check),
+		.flags = htole32((run->check ? ORDER_CHECK : 0) |
+				 (run->dmabuf ? ORDER_DMABUF : 0)),
 		.chain = htole32(run->chain),
 	};
 	struct perf_result result;
@@ -170,13 +177,15 @@ static int read_order(int fd, struct perf_run *run)
 		.size = le64toh(order.size),
 		.count = le64toh(order.count),
 		.window = le32toh(order.window),
-		.check = order.check,
+		.check = le32toh(order.flags) & ORDER_CHECK,
+		.dmabuf = le32toh(order.flags) & ORDER_DMABUF,
 		.chain = le32toh(order.chain),
 	};
 	if (run->test >= PERF_KINDS || run->size > PERF_SIZE_MAX ||
 	    run->count > PERF_COUNT_MAX || !run->window ||
 	    run->window > PERF_WINDOW_MAX || !run->chain ||
-	    run->chain > PERF_WINDOW_MAX)
+	    run->chain > PERF_WINDOW_MAX ||
+	    (run->dmabuf && !perf_kinds[run->test]->dmabuf))
 		return -EINVAL;
 	return 0;
 }

@@ -12,12 +12,12 @@ static __always_inline void start_send(const struct perf_loop *loop,
 	if (loop->check)
 		perf_fill(slot->buffer, loop->size, loop->send_seed + n);
 	if (loop->inject)
-		perf_inject(loop->ep, loop->peer, PERF_TAG_DATA, slot->buffer,
+		perf_inject(loop->ep, loop->peer, PERF_TAG_DATA, slot->address,
 			    loop->size);
 	else
 		perf_must(tgw_post_send(loop->ep, loop->peer,
 					tgw_tag64(PERF_TAG_DATA), 0,
-					slot->buffer, loop->size, 0,
+					slot->address, loop->size, 0,
 					&slot->request, NULL),
 			  "cannot send");
 }
@@ -29,7 +29,7 @@ static __always_inline void start_receive(const struct perf_loop *loop,
 	(void)n;
 	(void)flags;
 	perf_must(tgw_post_recv(loop->ep, loop->peer, tgw_tag64(PERF_TAG_DATA),
-				TGW_MASK_EXACT, slot->buffer, loop->size, 0,
+				TGW_MASK_EXACT, slot->address, loop->size, 0,
 				&slot->request, NULL),
 		  "cannot receive");
 }
@@ -76,6 +76,7 @@ const struct perf_kind perf_pingpong = {
 	.name = "pingpong",
 	.heading = "one way, with one message in flight",
 	.legs = 2,
+	.dmabuf = true,
 	.client = ping,
 	.server = pong,
 };
@@ -96,6 +97,7 @@ static void receive_stream(const struct perf_loop loop)
 const struct perf_kind perf_tagged_stream = {
 	.name = "stream",
 	.heading = "client to server",
+	.dmabuf = true,
 	.client = send_stream,
 	.server = receive_stream,
 };

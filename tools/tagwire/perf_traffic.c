@@ -57,6 +57,8 @@ int perf_prepare(struct perf_side *side, const struct perf_run *run)
 
 	if (kind_of(run)->active && run->size > limits_of(side).active_max)
 		return -EMSGSIZE;
+	if (run->dmabuf)
+		return perf_dmabuf_reserve(side->ep, &side->dmabuf, size);
 	if (size <= side->buffers_size)
 		return 0;
 	/* The kernel might grant more, and then kill to provide it. */
@@ -75,6 +77,8 @@ static unsigned int nr_slots(const struct perf_run *run)
 static struct perf_slot *make_slots(const struct perf_side *side,
 				    const struct perf_run *run)
 {
+	char *buffers = run->dmabuf ? side->dmabuf.mapping : side->buffers;
+	char *addresses = run->dmabuf ? side->dmabuf.attached : buffers;
 	unsigned int count = nr_slots(run);
 	struct perf_slot *slots = calloc(count, sizeof(*slots));
 
@@ -82,7 +86,8 @@ static struct perf_slot *make_slots(const struct perf_side *side,
 		err(1, "cannot make the window");
 	for (unsigned int i = 0; i < count; i++) {
 		slots[i].offset = i % nr_buffers(run) * buffer_size(run);
-		slots[i].buffer = side->buffers + slots[i].offset;
+		slots[i].buffer = buffers + slots[i].offset;
+		slots[i].address = addresses + slots[i].offset;
 		slots[i].next = &slots[(i + 1) % count];
 	}
 	return slots;
@@ -99,7 +104,8 @@ static struct perf_loop make_loop(const struct perf_side *side,
 		.slots = make_slots(side, run),
 		.window = nr_slots(run),
 		.chain = run->chain,
-		.inject = run->size <= limits_of(side).inject_max,
+		.inject = !run->dmabuf &&
+			  run->size <= limits_of(side).inject_max,
 		.check = run->check,
 		.send_seed = (2 * side->runs + side->client) * PERF_COUNT_MAX,
 		.receive_seed =

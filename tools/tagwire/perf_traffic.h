@@ -5,6 +5,7 @@
 
 #include <tagwire.h>
 
+#include "perf_dmabuf.h"
 #include "perf_options.h"
 
 /* One measurement, as both sides see it. */
@@ -16,6 +17,7 @@ struct perf_run {
 	unsigned int window;
 	unsigned int chain;
 	bool check;
+	bool dmabuf;
 };
 
 struct perf_result {
@@ -37,6 +39,8 @@ struct perf_side {
 	/* Kept from run to run, so that a warm-up warms them. A region. */
 	char *buffers;
 	size_t buffers_size;
+	/* Takes their place in a run that asks for it. */
+	struct perf_dmabuf dmabuf;
 };
 
 /* Makes the buffers for @run. Returns 0 or a negative errno. */

@@ -47,6 +47,8 @@ stage_modules()
 	if ((!bare)); then
 		ko=$tree/extra/tagwire.ko
 		strip --strip-debug -o "$ko" "$build/module/$kernel/tagwire.ko"
+		strip --strip-debug -o "${ko%/*}/tagwire_exporter.ko" \
+			"$build/module/$kernel/kernel/tagwire_exporter.ko"
 		key=$(modinfo "$ko" | grep -E '^(depends|softdep|alias):' | cksum)
 		index=$kernel_dir/lib/index/${key// /-}
 		locked "$kernel-index" index_modules "$index" "$ko"

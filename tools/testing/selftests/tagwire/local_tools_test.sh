@@ -61,6 +61,19 @@ test_perf_counts_calls_without_lanes()
 	awk 'END { exit !($6 >= 0.5 && $7 >= 0.5) }' "$dir/table"
 }
 
+# Debian's Linux 6.1 has no udmabuf.
+test_perf_uses_dmabufs()
+{
+	local perf=(tagwire perf --dmabuf --check --count 4 --window 2 --size '8,100K')
+
+	if [[ $(uname -r) = 6.1.* ]]; then
+		"${perf[@]}" 2>"$dir/errors" && return 1
+		grep /dev/udmabuf "$dir/errors"
+	else
+		"${perf[@]}"
+	fi
+}
+
 test_perf_matches()
 {
 	tagwire perf match --depth 300 --count 50 >"$dir/table"
