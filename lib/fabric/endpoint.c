@@ -265,6 +265,7 @@ static int endpoint_close(struct fid *fid)
 		set_enabled(ep, false);
 	if (ours)
 		endpoint_drain(ep);
+	dmabufs_forget(ep);
 	domain_unlock(ep->domain);
 
 	for (i = list_queues(ep, queues); i--;) {

@@ -21,13 +21,14 @@ static uint64_t reported_events(const struct endpoint *ep)
 
 void endpoint_settle(struct endpoint *ep)
 {
+	bool plain = !ep->hmem && !ep->domain->dmabufs;
 	struct handle *handle = &ep->handle;
 
 	settle(&ep->tx, handle->tx_flags);
 	settle(&ep->rx, handle->rx_flags);
 	ep->ready = ep->enabled ? reported_events(ep) : 0;
-	handle->quick_recv = ep->ready & FI_RECV && !ep->hmem;
-	handle->quick_send = ep->enabled && ep->tx.cq && !ep->hmem &&
+	handle->quick_recv = ep->ready & FI_RECV && plain;
+	handle->quick_send = ep->enabled && ep->tx.cq && plain &&
 			     !(handle->tx_flags & (FI_INJECT | FI_TRIGGER));
 }
 

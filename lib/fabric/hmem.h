@@ -8,9 +8,10 @@
 
 #include <tagwire/cuda.h>
 
-#include "provider.h"
+#include "dmabuf.h"
 
 #define INJECT_ROOM 256
+#define SEGMENTS_ROOM 64
 
 /* The local side of an operation, as it is to be posted. */
 struct local {
@@ -21,7 +22,10 @@ struct local {
 	unsigned int cuda_flags;
 	/* What @iov points to if it had to change. */
 	struct iovec other;
-	char bytes[INJECT_ROOM];
+	union {
+		char bytes[INJECT_ROOM];
+		struct iovec segments[SEGMENTS_ROOM];
+	};
 };
 
 /* Whether what @info asks for can be had with FI_HMEM. */
@@ -45,6 +49,8 @@ static __always_inline int resolve(struct endpoint *ep, struct local *local,
 	local->iov = iov;
 	local->count = count;
 	local->cuda = false;
+	if (unlikely(ep->domain->dmabufs) && dmabuf_is_among(desc, count))
+		return dmabuf_resolve(ep, local, desc, flags);
 	return unlikely(ep->hmem) ? hmem_resolve(ep, local, desc, flags) : 0;
 }
 

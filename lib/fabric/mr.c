@@ -22,6 +22,7 @@ struct mr {
 	struct iovec memory;
 	uint64_t access; /* REMOTE_EVENTS */
 	bool cuda; /* it may be device memory */
+	struct dmabuf *dmabuf; /* if @memory only stands for one */
 	struct binding binding;
 
 	LIST_ENTRY(mr) link;
@@ -30,6 +31,25 @@ struct mr {
 static bool is_target(const struct endpoint *ep)
 {
 	return ep->caps & REMOTE_EVENTS;
+}
+
+struct dmabuf *dmabuf_of(void *desc)
+{
+	return desc ? ((struct mr *)desc)->dmabuf : NULL;
+}
+
+static int register_dmabuf(struct mr *mr, struct endpoint *ep,
+			   unsigned int flags, uint64_t *key)
+{
+	uint64_t base =
+		flags & TGW_REGION_VIRTUAL ? (uintptr_t)mr->memory.iov_base : 0;
+	struct iovec memory = mr->memory;
+	int err = dmabuf_translate(mr->dmabuf, ep, &memory);
+
+	return err   ?:
+		       tgw_register_at(ep->native, memory.iov_base,
+				       memory.iov_len, base,
+				       flags & ~TGW_REGION_VIRTUAL, key);
 }
 
 static int attach(struct mr *mr, struct endpoint *ep)
@@ -47,7 +67,9 @@ static int attach(struct mr *mr, struct endpoint *ep)
 	if (mr->domain->virtual_addresses)
 		flags |= TGW_REGION_VIRTUAL;
 	err = binding_prepare(&mr->binding, ep);
-	if (!err && mr->cuda)
+	if (!err && mr->dmabuf)
+		err = register_dmabuf(mr, ep, flags, &key);
+	else if (!err && mr->cuda)
 		err = tgw_cuda_register(ep->native, mr->memory.iov_base,
 					mr->memory.iov_len,
 					flags | hmem_route(ep), &key);
@@ -211,6 +233,7 @@ static int mr_close(struct fid *fid)
 	domain_lock(mr->domain);
 	if (mr->access)
 		withdraw(mr);
+	dmabuf_close(mr->dmabuf);
 	domain_unlock(mr->domain);
 	binding_release(&mr->binding);
 	release(&mr->domain->users);
@@ -237,15 +260,45 @@ static enum fi_hmem_iface iface_of(const struct domain *domain,
 static int check_attr(const struct domain *domain,
 		      const struct fi_mr_attr *attr, uint64_t flags)
 {
+	bool dmabuf = flags & FI_MR_DMABUF;
+
 	/* Whoever can talk to an endpoint can use the key. */
 	if ((attr->auth_key_size && attr->access & REMOTE_EVENTS) ||
-	    iface_of(domain, attr) > FI_HMEM_CUDA)
+	    (iface_of(domain, attr) > FI_HMEM_CUDA && !dmabuf))
 		return -FI_ENOSYS;
-	if (flags & ~(FI_RMA_EVENT | (domain->hmem ? HMEM_FLAGS : 0)))
+	if (flags & ~(FI_RMA_EVENT | FI_MR_DMABUF |
+		      (domain->hmem || dmabuf ? HMEM_FLAGS : 0)))
 		return -FI_EBADFLAGS;
 	if (attr->iov_count != 1 || !attr->mr_iov || attr->offset)
 		return -FI_EINVAL;
-	return may_be_memory(attr->mr_iov) ? 0 : -FI_EFAULT;
+	return dmabuf || may_be_memory(attr->mr_iov) ? 0 : -FI_EFAULT;
+}
+
+static int take_dmabuf(struct mr *mr, const struct fi_mr_dmabuf *range)
+{
+	mr->memory = (struct iovec){ (char *)range->base_addr + range->offset,
+				     range->len };
+	/* A CUDA pointer has two ways, and libtagwire-cuda finds the one that works. */
+	if (mr->cuda && range->base_addr &&
+	    tgw_cuda_is_device(mr->memory.iov_base) > 0)
+		return 0;
+	return fabric_error(dmabuf_open(mr->domain, range, &mr->dmabuf));
+}
+
+static int set_up(struct mr *mr, const struct fi_mr_attr *attr, uint64_t flags)
+{
+	int err = 0;
+
+	if (flags & FI_MR_DMABUF)
+		err = take_dmabuf(mr, (const void *)attr->mr_iov);
+	else
+		mr->memory = *attr->mr_iov;
+	mr->fid.mem_desc = mr->cuda || mr->dmabuf ? mr : NULL;
+	if (!err && mr->access)
+		err = publish(mr);
+	if (err)
+		dmabuf_close(mr->dmabuf);
+	return err;
 }
 
 static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
@@ -263,14 +316,11 @@ static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
 	mr->fid.fid = (struct fid){ FI_CLASS_MR, attr->context, &mr_fid_ops };
 	mr->fid.key = attr->requested_key;
 	mr->domain = domain;
-	mr->memory = *attr->mr_iov;
 	mr->access = attr->access & REMOTE_EVENTS;
 	mr->cuda = iface_of(domain, attr) == FI_HMEM_CUDA ||
 		   (domain->hmem && !domain->hmem_described);
-	mr->fid.mem_desc = mr->cuda ? mr : NULL;
 	domain_lock(mr->domain);
-	if (mr->access)
-		err = publish(mr);
+	err = set_up(mr, attr, flags);
 	domain_unlock(mr->domain);
 	if (err) {
 		free(mr);
@@ -294,6 +344,8 @@ static int mr_regv(struct fid *domain, const struct iovec *iov, size_t count,
 		.context = context,
 	};
 
+	if (flags & FI_MR_DMABUF)
+		return -FI_EBADFLAGS;
 	return mr_regattr(domain, &attr, flags, result);
 }
 

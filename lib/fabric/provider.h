@@ -95,6 +95,8 @@ struct domain {
 	bool hmem;
 	/* FI_MR_HMEM: a buffer without a descriptor is host memory. */
 	bool hmem_described;
+	/* It has had a region with FI_MR_DMABUF. */
+	bool dmabufs;
 	/* The regions that peers can reach, and a tsearch() tree of their keys. */
 	void *keys;
 
@@ -195,6 +197,8 @@ struct endpoint {
 	bool enabled;
 	bool hmem; /* as its domain's */
 	int hmem_p2p;
+
+	LIST_HEAD(, attachment) attachments;
 	unsigned int aliases; /* atomic */
 	pid_t owner;
 	struct binding binding;
