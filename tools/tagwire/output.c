@@ -37,7 +37,7 @@ void print_json_line(const json_t *value)
 	flush_output();
 }
 
-static const char *joined(const json_t *array)
+const char *joined(const json_t *array)
 {
 	const char *result = NULL;
 	json_t *item;
@@ -45,21 +45,25 @@ static const char *joined(const json_t *array)
 	for_each_item(item, array)
 		result = text("%s%s%s", result ?: "", result ? "," : "",
 			      json_string_value(item));
-	return result ?: "-";
+	return result ?: "none";
 }
 
 static const char *cell_text(const json_t *value, enum cell cell)
 {
 	if (json_is_string(value) && json_string_length(value))
 		return json_string_value(value);
+	if (json_is_true(value))
+		return "yes";
 	if (json_is_array(value))
 		return joined(value);
 	if (!json_is_number(value))
 		return "-";
 	if (cell == CELL_BYTES)
 		return size_text(json_number_value(value));
-	if (cell == CELL_NANOSECONDS)
-		return duration_text(json_number_value(value));
+	if (cell == CELL_MILLISECONDS)
+		return duration_text(json_integer_value(value) * NS_PER_MS);
+	if (cell == CELL_MICROSECONDS)
+		return duration_text(json_integer_value(value) * NS_PER_US);
 	if (json_is_real(value))
 		return text("%.0f", json_real_value(value));
 	return text("%" JSON_INTEGER_FORMAT, json_integer_value(value));
@@ -147,6 +151,24 @@ void set_time_now(json_t *object, const char *key)
 		 text("%s.%03lluZ", date, now.tv_nsec / NS_PER_MS));
 }
 
+json_t *array_at(json_t *object, const char *key)
+{
+	if (!json_object_get(object, key))
+		json_object_set_new(object, key, json_array());
+	return json_object_get(object, key);
+}
+
+json_t *flag_array(const struct words *words, uint64_t flags)
+{
+	json_t *array = json_array();
+
+	for (; flags; flags &= flags - 1)
+		json_array_append_new(
+			array,
+			json_string(word_for(words, __builtin_ctzll(flags))));
+	return array;
+}
+
 const char *get_text(const json_t *object, const char *key)
 {
 	return json_string_value(json_object_get(object, key)) ?: "";
@@ -165,4 +187,14 @@ bool get_flag(const json_t *object, const char *key)
 bool has_text(const json_t *object, const char *key, const char *value)
 {
 	return !strcmp(get_text(object, key), value);
+}
+
+bool has_word(const json_t *object, const char *key, const char *word)
+{
+	json_t *item;
+
+	for_each_item(item, json_object_get(object, key))
+		if (!strcmp(json_string_value(item), word))
+			return true;
+	return false;
 }

@@ -8,13 +8,14 @@
 
 #include <jansson.h>
 
-#include "cli.h"
+#include "words.h"
 
 enum cell {
 	CELL_TEXT, /* an array's items are joined by commas */
 	CELL_NUMBER,
 	CELL_BYTES,
-	CELL_NANOSECONDS,
+	CELL_MILLISECONDS,
+	CELL_MICROSECONDS,
 };
 
 /* An array of these ends with an empty one. A row that lacks @key shows "-". */
@@ -43,12 +44,19 @@ void set_flag(json_t *object, const char *key, bool value);
 void set_hex(json_t *object, const char *key, uint64_t value);
 /* UTC, as in RFC 3339. */
 void set_time_now(json_t *object, const char *key);
+/* The array at @key, which is made if need be. */
+json_t *array_at(json_t *object, const char *key);
+json_t *flag_array(const struct words *words, uint64_t flags);
 
 /* What is missing reads as "", 0 or false. */
 const char *get_text(const json_t *object, const char *key);
 uint64_t get_number(const json_t *object, const char *key);
 bool get_flag(const json_t *object, const char *key);
 bool has_text(const json_t *object, const char *key, const char *value);
+/* An array of strings, with commas. */
+const char *joined(const json_t *array);
+/* Whether the array of strings at @key has @word. */
+bool has_word(const json_t *object, const char *key, const char *word);
 
 #define for_each_item(item, array) \
 	for (size_t item##_at = 0; \

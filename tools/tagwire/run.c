@@ -14,12 +14,11 @@
 #include <tagwire.h>
 #include <unistd.h>
 
+#include "cli.h"
+#include "provider.h"
 #include "run.h"
 #include "run_env.h"
 
-#define PROVIDER "libtagwire-fi.so"
-#define PROVIDER_PATH "FI_PROVIDER_PATH"
-#define MISUSE 2
 /* As a shell has them. */
 #define CANNOT_RUN 126
 #define NOT_FOUND 127
@@ -95,34 +94,15 @@ static void check_module(void)
 	tgw_close(ep);
 }
 
-/* @path is a list of directories, with colons. */
-static bool has_provider(const char *path)
-{
-	char file[PATH_MAX];
-
-	while (*path) {
-		int length = (int)strcspn(path, ":");
-
-		snprintf(file, sizeof(file), "%.*s/" PROVIDER, length, path);
-		if (!access(file, R_OK))
-			return true;
-		path += length + (path[length] == ':');
-	}
-	return false;
-}
-
 /* Always names the directory, as each build of libfabric has its own default. */
 static void find_provider(const char *self)
 {
 	const char *theirs = env_get(PROVIDER_PATH), *ours;
-	char beside[PATH_MAX];
 
-	if (theirs && has_provider(theirs))
+	if (theirs && provider_in(theirs))
 		return;
-	snprintf(beside, sizeof(beside), "%.*s/../lib/libfabric",
-		 (int)(strrchr(self, '/') - self), self);
-	ours = has_provider(beside) ? beside : PROVIDER_DIR;
-	if (!has_provider(ours))
+	ours = own_provider_directory(self);
+	if (!provider_in(ours))
 		run_fail("%s is not in %s: %s", PROVIDER, ours,
 			 "install libfabric-dev and repeat 'make install', or set " PROVIDER_PATH);
 	env_set(PROVIDER_PATH, "%s%s%s", ours, theirs ? ":" : "", theirs ?: "");
@@ -154,7 +134,7 @@ int run_main(int argc, char **argv)
 	if (!command[0] || (!separated && command[0][0] == '-')) {
 		fputs("tagwire run: expected \"-- COMMAND\"; try tagwire run --help\n",
 		      stderr);
-		return MISUSE;
+		return EXIT_MISUSE;
 	}
 	if (!realpath("/proc/self/exe", self))
 		run_fail("/proc/self/exe: %m");

@@ -12,7 +12,7 @@
 #include "text.h"
 
 #define WIDTH_MAX 100
-#define V4_OFFSET 12
+#define V4_OFFSET (V4_MAPPED_BITS / 8)
 
 static struct kept {
 	struct kept *next;

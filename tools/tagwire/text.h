@@ -27,6 +27,7 @@ const char *duration_text(uint64_t nanoseconds);
 const char *size_text(uint64_t bytes);
 
 /* Addresses are IPv6, or else v4-mapped. */
+#define V4_MAPPED_BITS 96
 const char *address_text(const void *address);
 bool parse_address(const char *word, struct in6_addr *address);
 

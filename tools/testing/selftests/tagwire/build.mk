@@ -20,3 +20,6 @@ $(foreach source,$(wildcard $(TEST_DIR)/*_test.c),\
 			$(call if_fabric,$(name),libfabric),$(TEST_CFLAGS))))
 
 $(call mpi_program,selftests/mpi-checks,$(wildcard $(TEST_DIR)/mpi/*.c))
+
+$(call program,selftests/actor,$(TEST_DIR)/stuck/actor.c,,-D_GNU_SOURCE)
+$(call mpi_program,selftests/mpi-stuck,$(TEST_DIR)/stuck/mpi.c)

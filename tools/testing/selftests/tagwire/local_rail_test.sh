@@ -6,7 +6,7 @@ set -u
 . "${0%/*}/support/tools.sh"
 
 dev=rail0
-defaults="$dev address 10.88.0.1 port 921 transport rc,ud,tcp dscp 0 device rail_rxe allow 10.88.0.0/22"
+defaults="$dev 10.88.0.1 921 rc,ud,tcp rail_rxe 0 - 10.88.0.0/22"
 
 # The rail goes with it, at the end of the test.
 plain_interface()
@@ -35,11 +35,19 @@ listeners()
 	echo "$(rdma resource show cm_id | grep -c 'LISTEN.*tagwire')" "$(ss -Hlt 'sport < 1024' | wc -l)"
 }
 
+# rails [LAUNCHER...]: a line for each.
+rails()
+{
+	"$@" tagwire rail list --json | jq -r '.[] | [.interface, .address, .port,
+		(.transports | join(",")), .device // "-", .dscp, .service_level // "-",
+		(.allow | join(","))] | join(" ")'
+}
+
 await_rails()
 {
 	local tries=200
 
-	until [[ $(tagwire rail list) = "$1" ]]; do
+	until [[ $(rails) = "$1" ]]; do
 		((--tries)) || expect_rails "$1"
 		sleep 0.1
 	done
@@ -47,7 +55,7 @@ await_rails()
 
 expect_rails()
 {
-	expect_equal "$(tagwire rail list)" "$1"
+	expect_equal "$(rails)" "$1"
 }
 
 test_only_a_rail_listens()
@@ -70,11 +78,11 @@ test_options_are_kept()
 	rdma_interface
 	tagwire rail add $dev --address 10.89.0.1 --port 1023 --allow 10.0.0.0/8 --allow 192.0.2.7 \
 		--transport tcp,ud --dscp 63 --sl 15
-	expect_rails "$dev address 10.89.0.1 port 1023 transport ud,tcp dscp 63 device rail_rxe sl 15 allow 10.0.0.0/8 allow 192.0.2.7/32"
+	expect_rails "$dev 10.89.0.1 1023 ud,tcp rail_rxe 63 15 10.0.0.0/8,192.0.2.7/32"
 	expect_equal "$(listeners)" '1 1'
 	tagwire rail del $dev
 	tagwire rail add --address fd88::1 $dev --transport rc --sl 0
-	expect_rails "$dev address fd88::1 port 921 transport rc dscp 0 device rail_rxe sl 0 allow fd88::/64"
+	expect_rails "$dev fd88::1 921 rc rail_rxe 0 0 fd88::/64"
 	expect_equal "$(listeners)" '1 0'
 }
 
@@ -83,7 +91,7 @@ test_rail_outlives_its_device()
 	rdma_interface
 	tagwire rail add $dev
 	rdma link delete rail_rxe
-	expect_rails "${defaults/rc,ud,tcp dscp 0 device rail_rxe/tcp dscp 0}"
+	expect_rails "${defaults/rc,ud,tcp rail_rxe/tcp -}"
 	rdma link add rail_rxe type rxe netdev $dev
 	await_rails "$defaults"
 }
@@ -117,7 +125,7 @@ test_command_refuses_bad_arguments()
 	expect_failure 2 'unexpected "lo"' tagwire rail list lo
 	expect_failure 2 'unknown option "--port"' tagwire rail del lo --port 1
 	expect_failure 2 '--port needs a value' tagwire rail add lo --port
-	expect_failure 2 'not a port' tagwire rail add lo --port 0
+	expect_failure 2 '--port is a number from 1' tagwire rail add lo --port 0
 	expect_failure 2 'not an IP address' tagwire rail add lo --address 10.1
 	for bad in 10.0.0.0/33 10.0.0.0/ ::/129; do
 		expect_failure 2 'not a prefix' tagwire rail add lo --allow $bad
@@ -125,8 +133,8 @@ test_command_refuses_bad_arguments()
 	for bad in '' 'rc,' ,rc r rcx RC; do
 		expect_failure 2 'not a list of' tagwire rail add lo --transport "$bad"
 	done
-	expect_failure 2 'not a DSCP' tagwire rail add lo --dscp 64
-	expect_failure 2 'not a service level' tagwire rail add lo --sl 16
+	expect_failure 2 '--dscp is a number from 0 to 63' tagwire rail add lo --dscp 64
+	expect_failure 2 '--sl is a number from 0 to 15' tagwire rail add lo --sl 16
 	expect_failure 2 'up to 16' tagwire rail add lo --allow=10.0.0.{0..16}
 	expect_failure 1 'no interface is called "none"' tagwire rail add none
 	[[ $(tagwire rail --help) = 'usage: tagwire rail add'* ]]
@@ -141,7 +149,7 @@ test_only_administrators_change_rails()
 	expect_failure 1 CAP_NET_ADMIN "${user[@]}" tagwire rail add $dev
 	tagwire rail add $dev
 	expect_failure 1 CAP_NET_ADMIN "${user[@]}" tagwire rail del $dev
-	expect_equal "$("${user[@]}" tagwire rail list)" "$defaults"
+	expect_equal "$(rails "${user[@]}")" "$defaults"
 	expect_equal "$(unshare --net tagwire rail list)" ''
 }
 

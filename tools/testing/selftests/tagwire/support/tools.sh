@@ -9,7 +9,7 @@ every_size=0,1,7,8,9,200,1000,5000,20000,70000,1048577
 # shellcheck disable=SC2034
 one_sided=({put,get,active}{,-stream})
 
-dir=$(mktemp -d /run/tools-test.XXXXXX)
+dir=$(mktemp -d /dev/shm/tools-test.XXXXXX)
 trap 'rm -rf "$dir"' EXIT
 
 fail()
@@ -32,6 +32,31 @@ expect_failure()
 	output=$("${@:3}" 2>&1) || status=$?
 	[[ $status = "$1" && $output = *"$2"* ]] ||
 		fail "${*:3}: got status $status and '$output', not $1 and '$2'"
+}
+
+# expect_said TEXT...: each is in $dir/output.
+expect_said()
+{
+	local text
+
+	for text; do
+		[[ $(<"$dir/output") = *"$text"* ]] || fail "no '$text' in: $(<"$dir/output")"
+	done
+}
+
+# $dir/output is UTF-8 with no control character but newlines, and no bidi override.
+expect_harmless()
+{
+	iconv -f UTF-8 -t UTF-8 "$dir/output" >/dev/null
+	! LC_ALL=C grep -aP '[\x00-\x1f\x7f]|\xc2[\x80-\x9f]|\xe2\x80\xae' "$dir/output" ||
+		fail 'the output has control characters'
+}
+
+# causes [KEY]: the findings of "why --json" on standard input, as CAUSE:PID,PID.
+causes()
+{
+	jq -r --arg key "${1-pid}" '[.findings[] |
+		"\(.cause):\([.processes[][$key] // "-" | tostring] | join(","))"] | join(" ")'
 }
 
 # column N: that column of perf's rows on standard input, joined by commas.
