@@ -188,6 +188,54 @@ function compare_accesses(    i)
 	compare("rxe 1 MiB gets MB/s", "remote-access-get-bandwidth", 0.95)
 }
 
+# part is the start of the measures' names.
+function list_remote(title, part)
+{
+	list(title " 8 B latency, median, us", part "-median")
+	list(title " 8 B latency, mean, us", part "-mean")
+	list(title " 8 B messages per second", part "-rate")
+	list(title " 1 MiB stream, MB/s", part "-bandwidth")
+}
+
+function compare_remote(title, part, rate_target, bandwidth_target)
+{
+	compare(title " 8 B latency, median us", part "-median", 1)
+	compare(title " 8 B latency, mean us", part "-mean", 1)
+	compare(title " 8 B messages/s", part "-rate", rate_target)
+	compare(title " 1 MiB stream MB/s", part "-bandwidth", bandwidth_target)
+}
+
+# Medians only. A bound of 0 is none.
+function list_scale(title, measure, bound,    i, name)
+{
+	measure = "scale-" measure
+	if (!contenders[measure])
+		return
+	printf "\n%-68s %9s %4s\n", title, "median", "runs"
+	for (i = 1; i <= contenders[measure]; i++) {
+		name = contender[measure, i]
+		printf "  %-66s %9s %4d%s\n", name, show(figure("median", measure, name)),
+			count[measure, name], bound ? "  <= " bound ": " bounded(measure, name, bound) : ""
+	}
+}
+
+function scale()
+{
+	list_scale("All-to-all of first messages, s", "seconds")
+	list_scale("Queue pairs on one host at its end", "qps")
+	list_scale("Ends of links that are up at its end", "links")
+	list_scale("A new process's first message and its answer, us", "first-us")
+	list_scale("The same in round trips", "first-round-trips", 3)
+	list_scale("Slowdown of a pair while a flood fills a stopped receiver", "flood-filling", 2)
+	list_scale("The same once the flood is held back", "flood-held", 2)
+	list_scale("Messages in that flood", "flood-messages")
+	list_scale("Kernel bytes for an endpoint", "endpoint-bytes")
+	list_scale("Kernel bytes for a peer that was never used", "idle-peer-bytes", 256)
+	list_scale("Kernel bytes for an endpoint's first use of a peer", "used-peer-bytes")
+	list_scale("Kernel bytes for a link; rc's include the shared receive queue", "link-bytes")
+	list_scale("Kernel bytes that a rail's first link leaves for the others", "shared-bytes")
+}
+
 function mpi(    measure)
 {
 	list("MPI 8 B latency, mean, us", "mpi-latency")
@@ -227,10 +275,9 @@ END {
 	list("Local 8 B messages per second", "local-rate")
 	list("Local 1 MiB ping-pong, MB/s", "local-bandwidth")
 	list("Local system calls per 8 B ping-pong message, both sides", "local-pingpong-calls")
-	list("rxe 8 B latency, median, us", "remote-median")
-	list("rxe 8 B latency, mean, us", "remote-mean")
-	list("rxe 8 B messages per second", "remote-rate")
-	list("rxe 1 MiB stream, MB/s", "remote-bandwidth")
+	list_remote("rxe", "remote")
+	list_remote("ud", "ud")
+	list_remote("tcp", "tcp")
 	list("rxe system calls per streamed 8 B message, sender", "calls-sender-calls")
 	list("rxe system calls per streamed 8 B message, receiver", "calls-receiver-calls")
 	list("rxe system calls per 8 B round trip, client", "calls-client-calls")
@@ -241,10 +288,9 @@ END {
 	compare("local 8 B latency, mean us", "local-mean", 1)
 	compare("local 8 B messages/s", "local-rate", 1)
 	compare("local 1 MiB ping-pong MB/s", "local-bandwidth", 1.2)
-	compare("rxe 8 B latency, median us", "remote-median", 1)
-	compare("rxe 8 B latency, mean us", "remote-mean", 1)
-	compare("rxe 8 B messages/s", "remote-rate", 3)
-	compare("rxe 1 MiB stream MB/s", "remote-bandwidth", 0.95)
+	compare_remote("rxe", "remote", 3, 0.95)
+	compare_remote("ud", "ud", 1.5, 1)
+	compare_remote("tcp", "tcp", 1.5, 1)
 	compare_accesses()
 	if (compared)
 		print "Noise is how far one UCX differed from itself. A ratio that close to 1 is a tie."
@@ -252,6 +298,7 @@ END {
 	matches()
 	mpi()
 	dmabuf()
+	scale()
 
 	printf "\nThese figures are from %s QEMU guests (Linux %s) and software RDMA.\n",
 		machine, kernel

@@ -96,7 +96,7 @@ static bool has_words(const char *text, const char *words)
 {
 	const char *end = after(text, words);
 
-	return end && strchr(" \n", *end);
+	return end && strchr("\n ", *end);
 }
 
 static bool has_transport(const char *text, const char *transport)
