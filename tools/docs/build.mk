@@ -36,10 +36,10 @@ $(MAN)/stamp: $(DOC_SOURCES) $(DOC_TOOLS) $(API_FILES) $(O)/bin/tagwire
 	$(Q)$(call sphinx,man,$(@D))
 	@touch $@
 
-# The manual's C examples, for the test that includes them.
-MANUAL_TEST := tools/testing/selftests/tagwire/local_manual_test
-$(O)/obj/$(MANUAL_TEST).o $(O)/tidy/$(MANUAL_TEST).ok: private override CPPFLAGS += -I$(O)/docs
-$(O)/obj/$(MANUAL_TEST).o: $(O)/docs/examples/stamp
+# The manual's C examples, for the tests that include them.
+MANUAL_TESTS := $(patsubst %,tools/testing/selftests/tagwire/local_%_test,manual cuda_call)
+$(MANUAL_TESTS:%=$(O)/obj/%.o) $(MANUAL_TESTS:%=$(O)/tidy/%.ok): private override CPPFLAGS += -I$(O)/docs
+$(MANUAL_TESTS:%=$(O)/obj/%.o): $(O)/docs/examples/stamp
 
 $(O)/docs/examples/stamp: $(DOC_SOURCES) tools/docs/examples.py
 	$(Q)rm -rf $(@D) && mkdir -p $(@D)

@@ -47,6 +47,7 @@ static struct fi_info *find_info(const struct setup *setup)
 	hints->caps = FI_MSG | FI_TAGGED | FI_DIRECTED_RECV | FI_SOURCE |
 		      FI_MULTI_RECV | FI_RMA | FI_ATOMIC | FI_RMA_EVENT |
 		      FI_FENCE | FI_TRIGGER;
+	hints->caps |= setup->with_caps;
 	hints->caps &= ~setup->without_caps;
 	hints->domain_attr->threading = setup->threading ?: FI_THREAD_DOMAIN;
 	hints->domain_attr->mr_mode = setup->mr_mode;

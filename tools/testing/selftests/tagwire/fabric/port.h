@@ -24,6 +24,7 @@
  * object.
  */
 struct setup {
+	uint64_t with_caps;
 	uint64_t without_caps;
 	enum fi_threading threading;
 	enum fi_cq_format format;
