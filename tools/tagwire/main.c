@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "commands.h"
+#include "config.h"
 #include "output.h"
 #include "perf.h"
 #include "rail.h"
@@ -30,6 +31,7 @@ static const struct command {
 	{ "doctor", doctor_main,
 	  "check this host's set-up, and say how to fix it" },
 	{ "rail", rail_main, "add, delete and list the network interfaces" },
+	{ "config", config_main, "check or apply /etc/tagwire.conf" },
 	{ "run", run_main, "run an MPI job on tagwire" },
 	{ "perf", perf_main, "measure latency, message rate and bandwidth" },
 	{}
