@@ -27,12 +27,13 @@ $(O)/docs/html/index.html: $(DOC_SOURCES) kernel/version.h
 
 API_FILES := lib/include/tagwire.h $(wildcard lib/include/tagwire/*.h \
 	lib/*/include/tagwire/*.h include/uapi/linux/*.h lib/*.map lib/*/*.map)
+MAN8_PROGRAMS := $(addprefix $(O)/bin/,tagwire tagwire-cuda-check)
 
-$(MAN)/stamp: $(DOC_SOURCES) $(DOC_TOOLS) $(API_FILES) $(O)/bin/tagwire
+$(MAN)/stamp: $(DOC_SOURCES) $(DOC_TOOLS) $(API_FILES) $(MAN8_PROGRAMS)
 	$(call show,MAN,$(@D))
 	$(Q)rm -rf $(@D) && mkdir -p $(@D)/man3 $(@D)/man8
 	$(Q)python3 -B tools/docs/function_pages.py $(@D)/man3 $(VERSION) $(API_FILES)
-	$(Q)python3 -B tools/docs/command_page.py $(@D)/man8 $(VERSION) $(O)/bin/tagwire
+	$(Q)python3 -B tools/docs/command_page.py $(@D)/man8 $(VERSION) $(MAN8_PROGRAMS)
 	$(Q)$(call sphinx,man,$(@D))
 	@touch $@
 

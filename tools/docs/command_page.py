@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Writes tagwire(8), and a page for each of its commands, from their --help.
 
-usage: command_page.py DIRECTORY VERSION PROGRAM
+usage: command_page.py DIRECTORY VERSION PROGRAM CUDA-CHECK
 """
 
 import re
@@ -36,9 +36,9 @@ def paragraph(text):
 
 
 def page(name, summary, version, text, see_also):
-    usage, *rest = text.strip().split("\n\n")
+    usage, *rest = re.sub(r"\n+(?=\S)", "\n\n", text.strip(), count=1).split("\n\n")
     if not usage.startswith("usage: ") or not rest:
-        sys.exit(f"{name}: --help needs a usage, an empty line and a description")
+        sys.exit(f"{name}: --help needs a usage and a description")
     forms = re.split(r"\n +(?=tagwire )", usage.removeprefix("usage: "))
     synopsis = "\n.br\n".join(roff.escape(" ".join(form.split())) for form in forms)
     return roff.page([name], 8, summary, version, [
@@ -48,7 +48,7 @@ def page(name, summary, version, text, see_also):
     ])
 
 
-def main(directory, version, program):
+def main(directory, version, program, cuda_check):
     overview = help_text(program)
     commands = re.findall(r"^  ([a-z]+) +(.*)", overview, re.M)
     if not commands:
@@ -57,6 +57,9 @@ def main(directory, version, program):
         name = f"tagwire-{command}"
         Path(directory, f"{name}.8").write_text(
             page(name, summary, version, help_text(program, command), [("tagwire", 8)]))
+    Path(directory, "tagwire-cuda-check.8").write_text(
+        page("tagwire-cuda-check", "check tagwire's use of the GPUs", version,
+             help_text(cuda_check), [("tagwire", 8)]))
     others = [(f"tagwire-{command}", 8) for command, _ in commands]
     Path(directory, "tagwire.8").write_text(
         page("tagwire", "set up, inspect and measure tagwire", version, overview,

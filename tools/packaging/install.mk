@@ -13,12 +13,12 @@ MODDIR ?= /lib/modules/$(KRELEASE)/extra
 # Nor does libfabric.
 FABRICDIR ?= $(or $(shell $(PKG_CONFIG) --variable=libdir libfabric 2>/dev/null),$(LIBDIR))/libfabric
 DKMSDIR := /usr/src/tagwire-$(VERSION)
+COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/tagwire
 CONFIG := $(DESTDIR)/etc/tagwire.conf
 
 # These are linked a second time, without the build tree's rpath. "make" builds
 # all that is installed, so that "sudo make install" leaves no files of root's here.
-INSTALL_PROGRAMS := $(addprefix $(O)/install/,\
-	$(filter bin/tagwire bin/tagwire-cuda-check,$(PROGRAMS)))
+INSTALL_PROGRAMS := $(addprefix $(O)/install/,bin/tagwire bin/tagwire-cuda-check)
 .PHONY: installable
 installable: library provider man $(INSTALL_PROGRAMS)
 all: installable
@@ -32,9 +32,11 @@ endef
 define user_files
 $(call $1,$(BINDIR),$(INSTALL_PROGRAMS),755)
 $(call $1,$(LIBDIR),$(addprefix $(O)/lib/,$(LIB_SONAME) libtagwire.a))
+$(call $1,$(LIBDIR),$(O)/lib/$(CUDA_SONAME) $(CUDA_ARCHIVE))
 $(call $1,$(LIBDIR)/pkgconfig,lib/tagwire.pc.in)
+$(call $1,$(LIBDIR)/pkgconfig,lib/cuda/tagwire-cuda.pc.in)
 $(call $1,$(INCLUDEDIR),lib/include/tagwire.h)
-$(call $1,$(INCLUDEDIR)/tagwire,$(filter lib/include/tagwire/%,$(LIB_HEADERS)))
+$(call $1,$(INCLUDEDIR)/tagwire,$(filter lib/include/tagwire/%,$(LIB_HEADERS)) $(CUDA_HEADER))
 $(call $1,$(INCLUDEDIR)/linux,$(UAPI_HEADERS))
 $(call $1,$(UDEVDIR),tools/packaging/60-tagwire.rules)
 $(call $1,$(UNITDIR),tools/packaging/tagwire.service.in)
@@ -60,9 +62,11 @@ install: install-user install-module
 install-user: installable
 	$(call user_files,put)
 	ln -sf $(LIB_SONAME) "$(DESTDIR)$(LIBDIR)/libtagwire.so"
+	ln -sf $(CUDA_SONAME) "$(DESTDIR)$(LIBDIR)/libtagwire-cuda.so"
 	$(if $(HAVE_FABRIC),$(call put,$(FABRICDIR),$(FABRIC_PROVIDER)))
 	$(if $(HAVE_SPHINX),$(foreach n,3 5 7 8,\
 		$(call put,$(MANDIR)/man$n,$(MAN)/man$n/*)$(newline)))
+	install -D -m 644 tools/tagwire/completion.bash "$(COMPLETION)"
 	test -e "$(CONFIG)" || install -D -m 644 tools/packaging/tagwire.conf "$(CONFIG)"
 	$(call on_this_system,$(refresh_system))
 
@@ -81,10 +85,11 @@ install-dkms:
 uninstall:
 	$(call on_this_system,@systemctl -q disable --now tagwire 2>/dev/null || true)
 	$(call user_files,take)
-	$(call take,$(LIBDIR),libtagwire.so)
+	$(call take,$(LIBDIR),libtagwire.so libtagwire-cuda.so)
 	$(call take,$(FABRICDIR),$(FABRIC_PROVIDER))
 	$(call take,$(MODDIR),tagwire.ko)
 	rm -f "$(DESTDIR)$(MANDIR)"/man3/tgw_*.3 "$(DESTDIR)$(MANDIR)"/man[578]/tagwire[.-]*
+	rm -f "$(COMPLETION)"
 	! cmp -s tools/packaging/tagwire.conf "$(CONFIG)" || rm "$(CONFIG)"
 	@rmdir "$(DESTDIR)$(INCLUDEDIR)/tagwire" 2>/dev/null || true
 	$(call on_this_system,depmod $(KRELEASE)$(newline)$(refresh_system))

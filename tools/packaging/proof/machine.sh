@@ -12,14 +12,16 @@ make_machine()
 	local unit
 
 	mkdir -p $machine $upper ${upper%/*}/work
+	mkfifo /run/machine.silent
 	mount -t overlay -o "lowerdir=$1,upperdir=$upper,workdir=${upper%/*}/work" machine $machine
 	mount --rbind /dev $machine/dev
 	printf '#!/bin/sh\nexec "$@"\n' >$machine/usr/local/bin/sudo
 	chmod +x $machine/usr/local/bin/sudo
-	echo 'APT::Get::Assume-Yes "true"; quiet "1";' >$machine/etc/apt/apt.conf.d/unattended
+	echo 'APT::Get::Assume-Yes "true"; quiet "1"; Dpkg::Use-Pty "0";' >$machine/etc/apt/apt.conf.d/unattended
 	# These only take time.
 	for unit in systemd-udev-trigger.service getty.target timers.target \
-		e2scrub_reap.service systemd-logind.service; do
+		systemd-{journal-flush,logind,update-utmp,update-utmp-runlevel}.service \
+		e2scrub_reap.service; do
 		ln -s /dev/null "$machine/etc/systemd/system/$unit"
 	done
 }
@@ -51,7 +53,8 @@ eventually()
 
 	until "$@"; do
 		((SECONDS < deadline)) || fail "never came true: $*"
-		sleep 1
+		# Starting a process to sleep would slow down what is awaited.
+		read -rt 2 <>/run/machine.silent || true
 	done
 }
 
@@ -59,9 +62,8 @@ find_init()
 {
 	local pid
 
-	pid=$(<"/proc/$1/task/$1/children")
-	[[ $pid && -S /proc/${pid% }/root/run/systemd/private ]] &&
-		echo "${pid% }" >/run/machine.pid
+	read -r pid <"/proc/$1/task/$1/children"
+	[[ $pid && -S /proc/$pid/root/run/systemd/private ]] && echo "$pid" >/run/machine.pid
 }
 
 boot()
