@@ -24,7 +24,7 @@ static const struct {
 	  "no endpoint has this address: it is stale, or was changed in transit" },
 	{ EKEYREJECTED, "the peer has another job key" },
 	{ EACCES,
-	  "the region or dma-buf lacks this right, or the peer is another user's: see TGW_SETUP_ANY_USER" },
+	  "the memory lacks this right, or the peer is another user's: see TGW_SETUP_ANY_USER" },
 	{ EPROTONOSUPPORT,
 	  "the peer speaks another wire version: upgrade tagwire on the older host" },
 	{ EPROTO, "the peer broke the protocol" },

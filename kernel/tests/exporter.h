@@ -6,20 +6,21 @@
 #ifndef TGW_TESTS_EXPORTER_H
 #define TGW_TESTS_EXPORTER_H
 
+#include <linux/const.h>
 #include <linux/ioctl.h>
 #include <linux/types.h>
 
 #define EXPORTER_PATH "/dev/tagwire_exporter"
 
 /* It has no CPU mapping. */
-#define EXPORTER_NO_CPU (1U << 0)
+#define EXPORTER_NO_CPU _BITUL(0)
 /* Its CPU mapping is I/O memory. */
-#define EXPORTER_IOMEM (1U << 1)
+#define EXPORTER_IOMEM _BITUL(1)
 /* It could move, and so must be pinned while it is mapped. */
-#define EXPORTER_MOVABLE (1U << 2)
-#define EXPORTER_READ_ONLY (1U << 3)
-#define EXPORTER_FAIL_BEGIN (1U << 4)
-#define EXPORTER_FAIL_END (1U << 5)
+#define EXPORTER_MOVABLE _BITUL(2)
+#define EXPORTER_READ_ONLY _BITUL(3)
+#define EXPORTER_FAIL_BEGIN _BITUL(4)
+#define EXPORTER_FAIL_END _BITUL(5)
 
 struct exporter_create {
 	__u32 size;
