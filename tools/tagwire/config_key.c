@@ -15,7 +15,7 @@ static const char *objection(const char *path, const struct stat *file)
 	    file->st_size > TGW_KEY_MAX_SIZE)
 		return text("%s is not a file of %d to %d bytes", path,
 			    TGW_KEY_MIN_SIZE, TGW_KEY_MAX_SIZE);
-	if (file->st_uid || file->st_mode & (S_IRWXG | S_IRWXO))
+	if (file->st_uid || file->st_mode & 0077)
 		return text("%s must be root's alone: chown root, chmod 600",
 			    path);
 	return NULL;

@@ -18,7 +18,7 @@ static bool is_loaded(void)
 	return !access(MODULE_DIR, F_OK);
 }
 
-static bool modprobe(const struct setting *settings)
+static bool try_to_load(const struct setting *settings)
 {
 	const struct setting *setting;
 	size_t count = 2;
@@ -42,10 +42,10 @@ static bool modprobe(const struct setting *settings)
 
 void config_load_module(const struct config *config)
 {
-	if (is_loaded() || modprobe(config->settings))
+	if (is_loaded() || try_to_load(config->settings))
 		return;
 	/* Setting them one by one then shows which line is at fault. */
-	if (!config->settings || !modprobe(NULL))
+	if (!config->settings || !try_to_load(NULL))
 		fail("cannot load the module; \"tagwire doctor\" may tell why");
 }
 
@@ -126,8 +126,7 @@ bool config_apply_settings(const struct config *config)
 
 	for (setting = config->settings; setting; setting = setting->next)
 		ok &= check_setting(config, setting, &file) &&
-		      (file.st_mode & S_IWUSR ?
-			       write_setting(config, setting) :
-			       compare_setting(config, setting));
+		      (file.st_mode & 0200 ? write_setting(config, setting) :
+					     compare_setting(config, setting));
 	return ok;
 }

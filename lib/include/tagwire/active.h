@@ -82,7 +82,7 @@ void tgw_active_release(void *bytes);
  *
  * Return: As for tgw_post_send().
  * -EAGAIN: @peer has too many of our messages to take, or callbacks are pending
- * 	for it. See tgw_pending_add().
+ *	for it. See tgw_pending_add().
  * -EINVAL: @id is not below TGW_HANDLERS, or the length is above active_max.
  */
 int tgw_post_active(struct tgw_endpoint *ep, uint32_t peer, uint32_t id,
@@ -103,7 +103,7 @@ int tgw_post_activev(struct tgw_endpoint *ep, uint32_t peer, uint32_t id,
  * struct tgw_pending - a post that waits for room
  * @next: private
  * @run: posts, and returns -EAGAIN to stay first in the queue, or anything else
- * 	when it is done
+ *	when it is done
  */
 struct tgw_pending {
 	struct tgw_pending *next;

@@ -44,7 +44,7 @@ TGW_INLINE struct tgw_tag tgw_mask64(uint64_t mask);
  * Return: 0, and the send then completes exactly once, with 0 or a status that
  * tagwire(7) lists. Or a negative errno, and nothing has happened.
  * -EINVAL: A bad flag, too many segments, a missing @request, or @pack returned
- * 	more than @capacity.
+ *	more than @capacity.
  * -EBADSLT: No peer has this number.
  * -EFAULT: @iov is NULL.
  * -ENOMEM: There is no memory for another operation.
@@ -215,7 +215,7 @@ int tgw_probe(struct tgw_endpoint *ep, uint32_t peer, struct tgw_tag tag,
  *
  * Return: As for tgw_post_recv().
  * -ENOMSG: The claim is unknown or used up. The two posts give this as the
- * 	status of @request.
+ *	status of @request.
  */
 int tgw_post_claimed(struct tgw_endpoint *ep, uint64_t claim, void *buffer,
 		     size_t capacity, struct tgw_request *request,

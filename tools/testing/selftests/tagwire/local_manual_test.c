@@ -5,6 +5,7 @@
  */
 #include <kselftest_harness.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <sys/epoll.h>
 #include <tagwire.h>
 
@@ -83,9 +84,18 @@ static void expect_message(struct tgw_request *request, char *text)
 	meanwhile(send_to_sleeper);
 }
 
-/* The loop has no end of its own. */
-#define handle(done, n) return (done)[(n)-1].context
-static const char *first_context(void)
+/* The first event loop has no end of its own. */
+static jmp_buf *way_out;
+
+static void handle(const struct tgw_completion *completions, int n)
+{
+	for (int i = 0; i < n; i++)
+		require_equal(0, completions[i].status);
+	if (way_out)
+		longjmp(*way_out, 1);
+}
+
+static void loop_for_ever(void)
 {
 	int epoll = watch_descriptor(), count = 1, n;
 	struct epoll_event events[1];
@@ -93,22 +103,18 @@ static const char *first_context(void)
 #include "examples/event-loop.inc"
 }
 
-#undef handle
-
 TEST(event_loop)
 {
-	struct tgw_request request;
-	char text[5];
+	static struct tgw_request request;
+	static char text[5];
+	static jmp_buf out;
 
 	open_endpoints();
 	expect_message(&request, text);
-	EXPECT_STREQ("late", first_context());
-}
-
-static void handle(const struct tgw_completion *completions, int n)
-{
-	while (n--)
-		require_equal(0, completions[n].status);
+	way_out = &out;
+	if (!setjmp(out))
+		loop_for_ever();
+	EXPECT_STREQ("late", done[0].context);
 }
 
 TEST(counter_loop)

@@ -23,13 +23,13 @@ test_only_hosts_with_the_same_key_connect()
 {
 	trap 'give_key none; give_key none on host2' EXIT
 	give_key the-first-key-of-the-cluster
-	expect_failure 1 'same cluster key' ping_host2
+	expect_failure 3 'same cluster key' ping_host2
 	give_key the-other-key-of-the-cluster on host2
-	expect_failure 1 'same cluster key' ping_host2
+	expect_failure 3 'same cluster key' ping_host2
 	give_key the-first-key-of-the-cluster on host2
 	ping_host2
 	give_key none
-	expect_failure 1 'same cluster key' ping_host2
+	expect_failure 3 'same cluster key' ping_host2
 	give_key none on host2
 	ping_host2
 }
