@@ -67,8 +67,9 @@ static void make_room(struct cache *cache)
 		if (allocation->attached && is_freed(&allocation->origin))
 			forget(cache, allocation);
 	}
-	if (cache->count == cache->limit)
-		forget(cache, TAILQ_FIRST(&cache->by_age));
+	allocation = TAILQ_FIRST(&cache->by_age);
+	if (allocation && cache->count == cache->limit)
+		forget(cache, allocation);
 }
 
 static int remember(struct cache *cache, const struct origin *origin,

@@ -104,7 +104,7 @@ static void take_next(struct side *self, uint64_t tag, size_t length)
 CUDA_TEST(nothing_overtakes_a_staged_send)
 {
 	const size_t length = 4 * PAGE;
-	struct twin first;
+	struct twin first = {};
 
 	meet_with_cuda(self);
 	double_set_lag(SLOW);
