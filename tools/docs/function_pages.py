@@ -18,7 +18,7 @@ import roff
 # Exported for inline functions and for tagwire's other libraries only.
 INTERNAL = re.compile(r"tgw_(slow|layer)_")
 # A comment, and the declarations after it up to an empty line.
-BLOCK = re.compile(r"^/\*\*\n((?: \*(?: .*)?\n)+) \*/\n((?:.+\n)+)", re.M)
+BLOCK = re.compile(r"^/\*\*\n((?: \*(?:[ \t].*)?\n)+) \*/\n((?:.+\n)+)", re.M)
 FLAG = re.compile(r"^/\* (.*) \*/\n#define (TGW_\w+) ", re.M)
 TAKES_MEMORY = re.compile(r"\*(buffer|iov|atomic|pending)\b|\*memory,")
 LABELS = "Flags", "Buffers", "Threads", "Return"

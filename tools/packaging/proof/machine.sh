@@ -43,7 +43,7 @@ as_admin()
 as_user()
 {
 	inside setpriv --reuid 1000 --regid 1000 --clear-groups \
-		env -C /tmp CCACHE_DISABLE=1 sh -ec "$1"
+		env -C /tmp HOME=/tmp CCACHE_DISABLE=1 sh -ec "$1"
 }
 
 # eventually CMD...
