@@ -61,6 +61,7 @@ static void link_fill_report(const struct tgw_link *link,
 		.unacked = READ_ONCE(link->sent) - READ_ONCE(link->acked),
 		.silence_ms = tgw_link_silence_ms(link),
 		.gauges = link->gauges,
+		/* Each is a word, and may be a moment old. */
 		.counters = data_race(link->counters),
 	};
 }

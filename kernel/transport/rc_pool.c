@@ -46,9 +46,12 @@ static int pool_fill(struct tgw_rc_pool *pool)
 	pool->srq = ib_create_srq(pool->pd, &attr);
 	if (IS_ERR(pool->srq))
 		return PTR_ERR(pool->srq);
-	for (i = 0; !err && i < TGW_RC_SHARED_DEPTH; i++)
-		err = tgw_dma_alloc(pool->device, &pool->buffers[i], TGW_RC_PACKET_SIZE, DMA_FROM_DEVICE) ?:
-			      tgw_rc_pool_post(pool, i);
+	for (i = 0; !err && i < TGW_RC_SHARED_DEPTH; i++) {
+		err = tgw_dma_alloc(pool->device, &pool->buffers[i],
+				    TGW_RC_PACKET_SIZE, DMA_FROM_DEVICE);
+		if (!err)
+			err = tgw_rc_pool_post(pool, i);
+	}
 	return err;
 }
 

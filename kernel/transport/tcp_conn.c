@@ -70,7 +70,7 @@ static void tcp_readable(struct sock *sk)
 
 static void tcp_writable(struct sock *sk)
 {
-	/* While this is set, TCP calls again after each acknowledgement. */
+	/* While this is set, TCP calls again after each acknowledgment. */
 	if (!sk_stream_is_writeable(sk))
 		return;
 	if (sk->sk_socket)

@@ -61,7 +61,7 @@ struct tgw_ud_queue {
 	struct work_struct work;
 	int error;
 
-	struct mutex lock;
+	struct mutex lock; /* see above */
 	struct xarray connections;
 	struct list_head pending;
 	struct list_head closed;

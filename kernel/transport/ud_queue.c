@@ -3,7 +3,7 @@
  * Sharing a ud queue pair among connections.
  *
  * Whoever polls handles the datagrams of all, and posts their buffers again at
- * once. A connection with anything to send, be it an acknowledgement, a resend or
+ * once. A connection with anything to send, be it an acknowledgment, a resend or
  * new data, waits in the pending list, and sends one datagram each time round.
  */
 #include <linux/timekeeping.h>

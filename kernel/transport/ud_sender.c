@@ -2,7 +2,7 @@
 /*
  * Cutting items into segments, and sending again those that are lost.
  *
- * Every datagram has a new serial, so an acknowledgement shows which ones were
+ * Every datagram has a new serial, so an acknowledgment shows which ones were
  * overtaken, resends included. The receiver has no timer: it answers when it is
  * asked or sees a gap, and after a timeout the sender asks with one resend.
  */

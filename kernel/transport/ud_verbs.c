@@ -93,9 +93,12 @@ static int queue_create_buffers(struct tgw_ud_queue *queue)
 	for (i = 0; !err && i < TGW_UD_SENDS; i++)
 		err = tgw_dma_alloc(queue->device, &queue->send_buffers[i],
 				    TGW_UD_DATAGRAM_MAX, DMA_TO_DEVICE);
-	for (i = 0; !err && i < TGW_UD_RECEIVES; i++)
-		err = tgw_dma_alloc(queue->device, &queue->receive_buffers[i], UD_RECEIVE_SIZE, DMA_FROM_DEVICE) ?:
-			      tgw_ud_post_receives(queue, &i, 1);
+	for (i = 0; !err && i < TGW_UD_RECEIVES; i++) {
+		err = tgw_dma_alloc(queue->device, &queue->receive_buffers[i],
+				    UD_RECEIVE_SIZE, DMA_FROM_DEVICE);
+		if (!err)
+			err = tgw_ud_post_receives(queue, &i, 1);
+	}
 	return err;
 }
 
