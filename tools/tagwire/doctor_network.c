@@ -208,7 +208,7 @@ static void examine_roce(const json_t *rail, const struct port *ports)
 			 text("the MTU of %s keeps RoCE's packets to %u bytes, of a possible %u",
 			      name, mtu_bytes(port->attr.active_mtu),
 			      mtu_bytes(port->attr.max_mtu)),
-			 text("sudo ip link set %s mtu %u  # on all hosts, if the switches allow it",
+			 text("sudo ip link set %s mtu %u  # on all hosts and switches",
 			      name,
 			      mtu_bytes(port->attr.max_mtu) + ROCE_HEADERS));
 }

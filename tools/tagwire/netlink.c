@@ -149,6 +149,18 @@ void put_bytes(struct nl_msg *request, int type, const void *bytes, int size)
 	checked(nla_put(request, type, size, bytes));
 }
 
+void put_number(struct nl_msg *request, int type, uint64_t value, size_t size)
+{
+	if (size == sizeof(uint8_t))
+		checked(nla_put_u8(request, type, value));
+	else if (size == sizeof(uint16_t))
+		checked(nla_put_u16(request, type, value));
+	else if (size == sizeof(uint32_t))
+		checked(nla_put_u32(request, type, value));
+	else
+		checked(nla_put_u64(request, type, value));
+}
+
 void put_interface(struct nl_msg *request, int type, const char *name)
 {
 	unsigned int index = if_nametoindex(name);
@@ -185,7 +197,7 @@ static int on_row(struct nl_msg *message, void *arg)
 	return NL_OK;
 }
 
-/* An acknowledgement and the end of a dump both start with an error number. */
+/* An acknowledgment and the end of a dump both start with an error number. */
 static int on_end(struct nlmsghdr *header, size_t size, struct reading *reading)
 {
 	struct answer *answer = &reading->answer;

@@ -54,8 +54,10 @@ bool module_is_loaded(void);
 /* These exit if the module is not loaded. @flags is 0 or NLM_F_DUMP. */
 struct nl_msg *new_request(enum tgw_genl_command command, int flags);
 void put_bytes(struct nl_msg *request, int type, const void *bytes, int size);
+/* @size is that of the attribute: 1, 2, 4 or 8. */
+void put_number(struct nl_msg *request, int type, uint64_t value, size_t size);
 #define put_value(request, attribute, type, value) \
-	put_bytes(request, attribute, &(type){ value }, sizeof(type))
+	put_number(request, attribute, value, sizeof(type))
 /* Exits if there is no such interface. */
 void put_interface(struct nl_msg *request, int type, const char *name);
 

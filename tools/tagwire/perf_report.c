@@ -137,8 +137,8 @@ void perf_report_run(const struct perf_run *run,
 			    result->server_syscalls / messages };
 
 	end_progress();
-	add_row(json_pack("{ss sI sI sf sf sf sf sf}", "test", kind->name,
-			  "bytes", (json_int_t)run->size, "count",
+	add_row(json_pack("{sssIsIsfsfsfsfsf}", "test", kind->name, "bytes",
+			  (json_int_t)run->size, "count",
 			  (json_int_t)run->count,
 			  kind->legs ? "median_us" : "per_second", figure,
 			  "mean_us", mean_us, "mb_per_second",
@@ -166,10 +166,10 @@ void perf_report_match(const struct perf_match_result *result)
 
 	end_progress();
 	for (int deep = 0; deep < 2; deep++)
-		add_row(json_pack("{ss sI sf ss ss si}", "test", "match",
-				  "count", (json_int_t)result->steps,
-				  "median_us", us[deep], "queue", result->queue,
-				  "receive", result->receive, "depth",
+		add_row(json_pack("{sssIsfsssssi}", "test", "match", "count",
+				  (json_int_t)result->steps, "median_us",
+				  us[deep], "queue", result->queue, "receive",
+				  result->receive, "depth",
 				  deep ? report.options->depth : PERF_SHALLOW));
 	if (report.options->format == PERF_TABLE)
 		printf("%-11s %-11s %12.3f %12.3f %7.2f\n", result->queue,

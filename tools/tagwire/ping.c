@@ -168,7 +168,7 @@ static const char *advice(const struct ping *ping, uint64_t received)
 	if (received || ping->size == TGW_PING_MIN_SIZE ||
 	    send_one(ping, TGW_PING_MIN_SIZE).error)
 		return NULL;
-	return "Small packets do come back. Give both hosts, and each switch between them, the same MTU.";
+	return "Small ones do. Give both hosts, and each switch between them, the same MTU.";
 }
 
 int ping_main(int argc, char **argv)

@@ -61,7 +61,7 @@ static const char *mpi_tag_text(const struct mpi_tag *mpi)
 		return "any";
 	return mpi->collective ?:
 				 text("%d%s", mpi->tag,
-			      mpi->acknowledgement ? " (ack)" : "");
+			      mpi->acknowledgment ? " (ack)" : "");
 }
 
 static void add_mpi_tag(json_t *row, const struct mpi_tag *mpi)
@@ -72,7 +72,7 @@ static void add_mpi_tag(json_t *row, const struct mpi_tag *mpi)
 	if (!mpi->any_tag)
 		json_object_set_new(object, "tag", json_integer(mpi->tag));
 	set_text(object, "collective", mpi->collective);
-	set_flag(object, "acknowledgement", mpi->acknowledgement);
+	set_flag(object, "acknowledgment", mpi->acknowledgment);
 	json_object_set_new(row, "mpi", object);
 }
 
@@ -146,9 +146,20 @@ static void print_endpoint(const struct endpoint *endpoint,
 		       entries_left_out(endpoint));
 }
 
+/* An MPI rank has endpoints that it hardly uses. */
+static bool is_worth_showing(const struct endpoint *endpoint)
+{
+	const struct endpoint *first = endpoint->process->endpoints;
+
+	for_each_in(other, first)
+		if (other->entry_count)
+			return endpoint->entry_count;
+	return endpoint == first;
+}
+
 int queues_main(int argc, char **argv)
 {
-	struct subject subject = DEFAULT_SUBJECT;
+	struct subject subject = { .limit = DEFAULT_LIMIT };
 	json_t *objects = json_array();
 	struct snapshot snapshot;
 	int option;
@@ -160,8 +171,11 @@ int queues_main(int argc, char **argv)
 		if (!process->selected)
 			continue;
 		for_each_in(endpoint, process->endpoints) {
-			json_t *object = endpoint_json(endpoint);
+			json_t *object;
 
+			if (!want_json && !is_worth_showing(endpoint))
+				continue;
+			object = endpoint_json(endpoint);
 			if (!want_json)
 				print_endpoint(endpoint, object,
 					       !json_array_size(objects));

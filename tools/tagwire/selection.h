@@ -14,14 +14,16 @@
 	"                         such as job_1234, with all that is below it\n"
 #define JSON_HELP "  -j, --json             write JSON\n"
 
+struct chosen_pid {
+	uint64_t pid;
+	bool seen;
+};
+
 /* Empty, it has them all. */
 struct selection {
 	const char *cgroup;
 	size_t pid_count;
-	struct chosen_pid {
-		uint64_t pid;
-		bool seen;
-	} * pids;
+	struct chosen_pid *pids;
 	bool seen;
 };
 

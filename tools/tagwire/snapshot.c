@@ -39,27 +39,27 @@ static void *find_or_insert(void *item, void **tree,
 static struct process *process_like(struct snapshot *snapshot,
 				    const struct process *model)
 {
-	struct process *new = allocate(1, sizeof(*new)), *found = new;
+	struct process *fresh = allocate(1, sizeof(*fresh)), *found = fresh;
 
-	*new = *model;
+	*fresh = *model;
 	/* The pid of one that has gone may be another's by now. */
-	if (new->pid && !new->unseen &&new->state != PROCESS_GONE)
-		found = find_or_insert(new, &snapshot->processes_by_pid,
+	if (fresh->pid && !fresh->unseen && fresh->state != PROCESS_GONE)
+		found = find_or_insert(fresh, &snapshot->processes_by_pid,
 				       by_pid);
-	if (found != new) {
-		found->moving |= new->moving;
+	if (found != fresh) {
+		found->moving |= fresh->moving;
 		if (found->state == PROCESS_SLEEPING)
-			found->state = new->state;
-		free(new);
+			found->state = fresh->state;
+		free(fresh);
 		return found;
 	}
-	new->index = snapshot->process_count++;
+	fresh->index = snapshot->process_count++;
 	if (snapshot->last_process)
-		snapshot->last_process->next = new;
+		snapshot->last_process->next = fresh;
 	else
-		snapshot->processes = new;
-	snapshot->last_process = new;
-	return new;
+		snapshot->processes = fresh;
+	snapshot->last_process = fresh;
+	return fresh;
 }
 
 const struct endpoint *add_endpoint(struct snapshot *snapshot,

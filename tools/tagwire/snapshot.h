@@ -102,11 +102,13 @@ struct snapshot {
 	void *endpoints_by_name, *processes_by_pid;
 };
 
-#define for_each_of(item, array, count)            \
-	for (__typeof__(&*(array)) item = (array); \
-	     (item) != (array) + (count); (item)++)
+/* NOLINTBEGIN(bugprone-macro-parentheses): @item is being declared. */
+#define for_each_of(item, array, count)                                   \
+	for (__auto_type item = (array) + 0; (item) != (array) + (count); \
+	     (item)++)
 #define for_each_in(item, list) \
-	for (__typeof__(&*(list)) item = (list); (item); (item) = (item)->next)
+	for (__auto_type item = (list); (item); (item) = (item)->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These exit if a dump is not valid. A file may hold many; "-" is the input. */
 void load_dump(struct snapshot *snapshot, const json_t *dump, const char *file);

@@ -53,7 +53,8 @@ static const struct node *need(const struct node *node, const char *key)
 }
 
 /* What is absent reads as 0, "" or empty. */
-static uint64_t number(const struct node *node, const char *key, uint64_t max)
+static uint64_t number_in(const struct node *node, const char *key,
+			  uint64_t max)
 {
 	const json_t *value = json_object_get(node->json, key);
 
@@ -65,7 +66,7 @@ static uint64_t number(const struct node *node, const char *key, uint64_t max)
 	return json_integer_value(value);
 }
 
-static const char *string(const struct node *node, const char *key)
+static const char *string_in(const struct node *node, const char *key)
 {
 	if (has(node, key) && !json_is_string(json_object_get(node->json, key)))
 		reject(node, key, "must be a string");
@@ -80,7 +81,7 @@ static bool boolean(const struct node *node, const char *key)
 	return get_flag(node->json, key);
 }
 
-static const json_t *array(const struct node *node, const char *key)
+static const json_t *array_in(const struct node *node, const char *key)
 {
 	if (has(node, key) && !json_is_array(json_object_get(node->json, key)))
 		reject(node, key, "must be an array");
@@ -89,7 +90,7 @@ static const json_t *array(const struct node *node, const char *key)
 
 static struct node item(const struct node *node, const char *key, size_t index)
 {
-	struct node child = { json_array_get(array(node, key), index), node,
+	struct node child = { json_array_get(array_in(node, key), index), node,
 			      key, index };
 
 	if (!json_is_object(child.json))
@@ -102,7 +103,7 @@ static __uint128_t hex(const struct node *node, const char *key,
 {
 	__uint128_t value;
 
-	if (!parse_tag(string(need(node, key), key), &value) || value > max)
+	if (!parse_tag(string_in(need(node, key), key), &value) || value > max)
 		reject(node, key,
 		       text("must be from \"0x0\" to \"%s\"", tag_hex(max)));
 	return value;
@@ -111,7 +112,7 @@ static __uint128_t hex(const struct node *node, const char *key,
 static int word(const struct node *node, const char *key,
 		const struct words *words)
 {
-	return value_of(words, string(need(node, key), key));
+	return value_of(words, string_in(need(node, key), key));
 }
 
 static uint32_t flags(const struct node *node, const struct words *words)
@@ -119,7 +120,7 @@ static uint32_t flags(const struct node *node, const struct words *words)
 	uint32_t set = 0;
 	json_t *flag;
 
-	for_each_item(flag, array(node, "flags")) {
+	for_each_item(flag, array_in(node, "flags")) {
 		int bit;
 
 		if (!json_is_string(flag))
@@ -135,7 +136,7 @@ static uint32_t flags(const struct node *node, const struct words *words)
 static int64_t time_ms(const struct node *node)
 {
 	struct tm parts = {};
-	const char *rest = strptime(string(need(node, "time"), "time"),
+	const char *rest = strptime(string_in(need(node, "time"), "time"),
 				    "%Y-%m-%dT%H:%M:%S.", &parts);
 
 	if (!rest || strspn(rest, "0123456789") != 3 || strcmp(rest + 3, "Z"))
@@ -148,26 +149,27 @@ static struct link load_link(struct node node)
 {
 	return (struct link){
 		.incarnation = hex(&node, "incarnation", UINT64_MAX),
-		.address = harmless(string(&node, "address")),
+		.address = harmless(string_in(&node, "address")),
 		.state = word(&node, "state", &link_status_words),
-		.silence_ms = number(&node, "silence_ms", AGE_MS_MAX),
+		.silence_ms = number_in(&node, "silence_ms", AGE_MS_MAX),
 	};
 }
 
 static struct peer load_peer(struct node node)
 {
 	return (struct peer){
-		.number = number(need(&node, "number"), "number", UINT32_MAX),
+		.number =
+			number_in(need(&node, "number"), "number", UINT32_MAX),
 		.incarnation = hex(&node, "incarnation", UINT64_MAX),
-		.id = number(need(&node, "id"), "id", INT64_MAX),
-		.address = harmless(string(&node, "address")),
-		.pid = number(&node, "pid", INT32_MAX),
+		.id = number_in(need(&node, "id"), "id", INT64_MAX),
+		.address = harmless(string_in(&node, "address")),
+		.pid = number_in(&node, "pid", INT32_MAX),
 		.state = word(&node, "state", &peer_state_words),
 		.error = has(&node, "error") ?
-				 errno_value(string(&node, "error")) :
+				 errno_value(string_in(&node, "error")) :
 				 0,
 		.flags = flags(&node, &pair_flag_words),
-		.held_messages = number(&node, "held_messages", INT64_MAX),
+		.held_messages = number_in(&node, "held_messages", INT64_MAX),
 	};
 }
 
@@ -180,7 +182,7 @@ static int by_number(const void *a, const void *b)
 
 static void load_peers(const struct node *node, struct endpoint *endpoint)
 {
-	size_t count = json_array_size(array(node, "peers"));
+	size_t count = json_array_size(array_in(node, "peers"));
 	struct peer *peers = allocate(count, sizeof(*peers));
 
 	for (size_t i = 0; i < count; i++)
@@ -198,14 +200,15 @@ static void load_peers(const struct node *node, struct endpoint *endpoint)
 static bool load_entry(struct node node, const struct endpoint *endpoint,
 		       struct queue_entry *entry)
 {
-	struct peer wanted = { .number = number(&node, "peer", UINT32_MAX) };
+	struct peer wanted = { .number = number_in(&node, "peer", UINT32_MAX) };
 
 	*entry = (struct queue_entry){
 		.tag = hex(&node, "tag", FULL_MASK),
 		.mask = has(&node, "mask") ? hex(&node, "mask", FULL_MASK) :
 					     FULL_MASK,
-		.length = number(&node, "length", INT64_MAX),
-		.age_ms = number(need(&node, "age_ms"), "age_ms", AGE_MS_MAX),
+		.length = number_in(&node, "length", INT64_MAX),
+		.age_ms =
+			number_in(need(&node, "age_ms"), "age_ms", AGE_MS_MAX),
 		.flags = flags(&node, &entry_flag_words),
 		.queue = word(&node, "queue", &queue_words),
 		.place = word(&node, "place", &place_words),
@@ -241,7 +244,7 @@ static const struct peer *unknown_peer(void)
 
 static void load_entries(const struct node *node, struct endpoint *endpoint)
 {
-	size_t count = json_array_size(array(node, "entries"));
+	size_t count = json_array_size(array_in(node, "entries"));
 	struct queue_entry *entries = allocate(count, sizeof(*entries));
 
 	for (size_t i = 0; i < count; i++)
@@ -256,17 +259,17 @@ static struct process load_process(const struct node *node,
 				   const struct host *host)
 {
 	int state = word(node, "state", &process_state_words);
-	int layout = value_of(&layout_words, string(node, "mpi"));
+	int layout = value_of(&layout_words, string_in(node, "mpi"));
 
 	return (struct process){
 		.host = host,
-		.pid = number(node, "pid", INT32_MAX),
-		.command = harmless(string(node, "command")),
-		.cgroup = harmless(string(node, "cgroup")),
+		.pid = number_in(node, "pid", INT32_MAX),
+		.command = harmless(string_in(node, "command")),
+		.cgroup = harmless(string_in(node, "cgroup")),
 		.state = state < 0 ? PROCESS_UNKNOWN : state,
 		.layout = layout < 0 ? TAGS_RAW : layout,
 		.rank = has(node, "rank") ?
-				(int32_t)number(node, "rank", INT32_MAX) :
+				(int32_t)number_in(node, "rank", INT32_MAX) :
 				NO_RANK,
 		.moving = boolean(node, "moving"),
 	};
@@ -281,18 +284,19 @@ static void load_endpoint(struct snapshot *snapshot, struct node node,
 
 	*endpoint = (struct endpoint){
 		.incarnation = hex(&node, "incarnation", UINT64_MAX),
-		.id = number(need(&node, "id"), "id", INT64_MAX),
+		.id = number_in(need(&node, "id"), "id", INT64_MAX),
 		.flags = flags(&node, &endpoint_flag_words),
-		.unreaped = number(&node, "unreaped", UINT32_MAX),
-		.held_messages = number(&node, "held_messages", INT64_MAX),
-		.held_bytes = number(&node, "held_bytes", INT64_MAX),
-		.budget_messages = number(&node, "budget_messages", INT64_MAX),
-		.budget_bytes = number(&node, "budget_bytes", INT64_MAX),
+		.unreaped = number_in(&node, "unreaped", UINT32_MAX),
+		.held_messages = number_in(&node, "held_messages", INT64_MAX),
+		.held_bytes = number_in(&node, "held_bytes", INT64_MAX),
+		.budget_messages =
+			number_in(&node, "budget_messages", INT64_MAX),
+		.budget_bytes = number_in(&node, "budget_bytes", INT64_MAX),
 	};
 	for (size_t queue = 0; queue < COUNT_OF(endpoint->depths); queue++)
-		endpoint->depths[queue] = number(&node,
-						 word_for(&queue_words, queue),
-						 UINT32_MAX);
+		endpoint->depths[queue] =
+			number_in(&node, word_for(&queue_words, queue),
+				  UINT32_MAX);
 	load_peers(&node, endpoint);
 	load_entries(&node, endpoint);
 	twin = add_endpoint(snapshot, endpoint, &process);
@@ -309,17 +313,17 @@ void load_dump(struct snapshot *snapshot, const json_t *dump, const char *file)
 
 	if (!has_text(dump, "format", DUMP_FORMAT))
 		fail("%s was not written by \"tagwire dump\"", file);
-	version = number(need(&top, "version"), "version", INT64_MAX);
+	version = number_in(need(&top, "version"), "version", INT64_MAX);
 	if (version != DUMP_VERSION)
 		fail("%s is a dump of version %" PRIu64
 		     ", and this tagwire reads version %d",
 		     file, version, DUMP_VERSION);
 	*host = (struct host){
-		.name = harmless(string(need(&top, "host"), "host")),
+		.name = harmless(string_in(need(&top, "host"), "host")),
 		.file = file,
 		.incarnation = hex(&top, "incarnation", UINT64_MAX),
 		.time_ms = time_ms(&top),
-		.link_count = json_array_size(array(&top, "links")),
+		.link_count = json_array_size(array_in(&top, "links")),
 		.next = snapshot->hosts,
 	};
 	snapshot->hosts = host;
@@ -327,7 +331,8 @@ void load_dump(struct snapshot *snapshot, const json_t *dump, const char *file)
 	for (size_t i = 0; i < host->link_count; i++)
 		host->links[i] = load_link(item(&top, "links", i));
 	need(&top, "endpoints");
-	for (size_t i = 0; i < json_array_size(array(&top, "endpoints")); i++)
+	for (size_t i = 0; i < json_array_size(array_in(&top, "endpoints"));
+	     i++)
 		load_endpoint(snapshot, item(&top, "endpoints", i), host);
 }
 
@@ -360,7 +365,7 @@ void load_file(struct snapshot *snapshot, const char *file)
 					  &error);
 
 		if (!dump)
-			fail("%s is not the JSON that \"tagwire dump\" writes: line %d, column %d: %s",
+			fail("%s is not a dump's JSON: line %d, column %d: %s",
 			     name, error.line, error.column, error.text);
 		load_dump(snapshot, dump, name);
 		json_decref(dump);

@@ -12,11 +12,12 @@
 		{ "tags", required_argument, NULL, 't' }, CGROUP_OPTION, \
 		LIMIT_OPTION
 
-#define SUBJECT_HELP                                                                                    \
-	"  -f, --from             read the dumps in FILE..., not this host; - is the input\n"           \
-	"  -p, --pid PID          only this process, as with an operand; may be repeated\n" CGROUP_HELP \
-	"  -t, --tags LAYOUT      openmpi, mpich or raw (by each process's MPI library)\n" LIMIT_HELP   \
-		JSON_HELP
+#define FROM_HELP                                                                             \
+	"  -f, --from             read the dumps in FILE..., not this host; - is the input\n" \
+	"  -p, --pid PID          only this process, as with an operand; may be repeated\n"
+#define TAGS_HELP \
+	"  -t, --tags LAYOUT      openmpi, mpich or raw (by each process's MPI library)\n"
+#define SUBJECT_HELP FROM_HELP CGROUP_HELP TAGS_HELP LIMIT_HELP JSON_HELP
 
 struct subject {
 	struct selection selection;
@@ -25,11 +26,6 @@ struct subject {
 	enum tag_layout layout;
 	uint32_t limit;
 };
-
-#define DEFAULT_SUBJECT                \
-	{                              \
-		.limit = DEFAULT_LIMIT \
-	}
 
 void parse_subject_option(struct subject *subject, int option);
 

@@ -64,8 +64,8 @@ static const char *const mpich_collectives[] = {
 	[28] = "MPI_Reduce_scatter_block",
 };
 
-static const char *collective(const char *const *names, size_t count,
-			      uint32_t index)
+static const char *name_at(const char *const *names, size_t count,
+			   uint32_t index)
 {
 	return index < count && names[index] ? names[index] : "a collective";
 }
@@ -74,12 +74,12 @@ static bool decode_open_mpi(uint64_t tag, struct mpi_tag *decoded)
 {
 	decoded->communicator = tag >> OPEN_MPI_COMMUNICATOR_SHIFT;
 	decoded->tag = (int32_t)tag;
-	decoded->acknowledgement = tag & OPEN_MPI_ACK;
+	decoded->acknowledgment = tag & OPEN_MPI_ACK;
 	if (decoded->tag < 0 && !decoded->any_tag)
 		decoded->collective =
-			collective(open_mpi_collectives,
-				   COUNT_OF(open_mpi_collectives),
-				   -(uint32_t)tag - OPEN_MPI_FIRST_COLLECTIVE);
+			name_at(open_mpi_collectives,
+				COUNT_OF(open_mpi_collectives),
+				-(uint32_t)tag - OPEN_MPI_FIRST_COLLECTIVE);
 	return true;
 }
 
@@ -89,11 +89,11 @@ static bool decode_mpich(uint64_t tag, struct mpi_tag *decoded)
 
 	decoded->communicator = context >> MPICH_COMMUNICATOR_SHIFT;
 	decoded->tag = tag & MPICH_TAG_MASK;
-	decoded->acknowledgement = tag & MPICH_ACK;
+	decoded->acknowledgment = tag & MPICH_ACK;
 	if (context & MPICH_CONTEXT_COLLECTIVE)
-		decoded->collective = collective(mpich_collectives,
-						 COUNT_OF(mpich_collectives),
-						 decoded->tag);
+		decoded->collective = name_at(mpich_collectives,
+					      COUNT_OF(mpich_collectives),
+					      decoded->tag);
 	return !(tag & MPICH_INTERNAL);
 }
 

@@ -23,7 +23,7 @@ struct mpi_tag {
 	/* "MPI_Barrier", or just "a collective"; NULL for the program's messages. */
 	const char *collective;
 	/* It tells a sender that its synchronous send was received. */
-	bool acknowledgement;
+	bool acknowledgment;
 };
 
 /* False for TAGS_RAW, and for what the library sends for its own purposes. */

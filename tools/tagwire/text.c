@@ -14,10 +14,12 @@
 #define WIDTH_MAX 100
 #define V4_OFFSET (V4_MAPPED_BITS / 8)
 
-static struct kept {
+struct kept {
 	struct kept *next;
 	char bytes[];
-} * kept;
+};
+
+static struct kept *kept;
 
 static char *keep(size_t length)
 {
@@ -38,20 +40,29 @@ void release_texts(void)
 	}
 }
 
-const char *text(const char *format, ...)
+const char *text_from(const char *format, va_list args)
 {
-	va_list args;
 	char *result;
+	va_list copy;
 	int length;
 
-	va_start(args, format);
-	length = vsnprintf(NULL, 0, format, args);
-	va_end(args);
+	va_copy(copy, args);
+	length = vsnprintf(NULL, 0, format, copy);
+	va_end(copy);
 	if (length < 0)
 		return "";
 	result = keep(length);
-	va_start(args, format);
 	vsnprintf(result, length + 1, format, args);
+	return result;
+}
+
+const char *text(const char *format, ...)
+{
+	const char *result;
+	va_list args;
+
+	va_start(args, format);
+	result = text_from(format, args);
 	va_end(args);
 	return result;
 }

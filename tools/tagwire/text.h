@@ -7,10 +7,13 @@
 #define TEXT_H
 
 #include <netinet/in.h>
+#include <stdarg.h>
 
 #include "cli.h"
 
 PRINTF(1) const char *text(const char *format, ...);
+__attribute__((format(printf, 1, 0))) const char *text_from(const char *format,
+							    va_list args);
 void release_texts(void);
 
 /*

@@ -217,7 +217,7 @@ static void print_report(const struct inquiry *inquiry, struct finding **ranked)
 
 int why_main(int argc, char **argv)
 {
-	struct subject subject = DEFAULT_SUBJECT;
+	struct subject subject = { .limit = DEFAULT_LIMIT };
 	struct snapshot snapshot;
 	struct inquiry inquiry = { .snapshot = &snapshot, .min_age_ms = 1000 };
 	struct finding **ranked;

@@ -53,9 +53,10 @@ struct vertex {
 	size_t mark;
 };
 
-#define for_each_edge_to(item, vertex)                       \
-	for (const struct edge *item = (vertex)->in; (item); \
-	     (item) = (item)->next_in)
+/* NOLINTBEGIN(bugprone-macro-parentheses): @item is being declared. */
+#define for_each_edge_to(item, vertex) \
+	for (__auto_type item = (vertex)->in; (item); (item) = (item)->next_in)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* From the one that most likely is at the root of the others. */
 enum cause {
@@ -121,6 +122,8 @@ struct finding *add_finding(struct inquiry *inquiry, enum cause cause,
 struct finding *find_finding(const struct inquiry *inquiry, enum cause cause,
 			     const struct vertex *culprit);
 void blame(struct finding *finding, struct vertex *culprit);
+/* Adds to the advice, unless it has that already. */
+PRINTF(2) void advise(struct finding *finding, const char *format, ...);
 void add_detail(struct finding *finding, const char *sentence);
 /* Counts whom each holds up, and returns them, the likeliest first. */
 struct finding **rank_findings(struct inquiry *inquiry);

@@ -72,13 +72,13 @@ static void describe_budget(struct finding *finding,
 				full->budget_messages));
 	describe_contents(finding, full);
 	if (full->flags & TGW_ENDPOINT_SHORT_OF_MEMORY)
-		finding->advice =
-			text("Its cgroup ran out of memory, which lowered the budget. Give %s more, or have it receive those messages sooner.",
-			     full->process->cgroup);
+		advise(finding,
+		       "Its cgroup ran out of memory, which lowered the budget. Give %s more, or have it receive those messages sooner.",
+		       full->process->cgroup);
 	else
-		finding->advice =
-			text("Have %s receive those messages sooner, or raise %s in its struct tgw_options.",
-			     name, for_data ? "held_bytes" : "held_messages");
+		advise(finding,
+		       "Have %s receive those messages sooner, or raise %s in its struct tgw_options.",
+		       name, for_data ? "held_bytes" : "held_messages");
 }
 
 static struct finding *start_finding(struct inquiry *inquiry,
@@ -96,11 +96,11 @@ static struct finding *start_finding(struct inquiry *inquiry,
 
 	blame(finding, edge->to);
 	if (handlers)
-		finding->advice =
-			"Handlers run only while it polls or waits. Have it do so sooner.";
+		advise(finding,
+		       "Handlers run only while it polls or waits. Have it do so sooner.");
 	else if (process->unseen)
-		finding->advice =
-			"Run `tagwire queues` on its host, to see what it has not received.";
+		advise(finding,
+		       "Run `tagwire queues` on its host, to see what it has not received.");
 	else
 		describe_budget(finding, full,
 				edge->wait->reason != TGW_WAIT_CREDIT);

@@ -113,32 +113,39 @@ static const char *summary(const struct finding *finding,
 		    across, traits->length);
 }
 
-static const char *remedy(const struct traits *traits)
+static void advise_remedy(struct finding *finding, const struct traits *traits)
 {
 	if (traits->length == 1)
-		return "Unless another of its threads is to do so, nobody can end that wait.";
-	if (traits->receives == traits->length)
-		return "Each receives before it sends. Have one send first, or post the receives without waiting for them.";
-	if (traits->sends == traits->length)
-		return "Each sends before it receives, and a long or synchronous send waits for its receive. Post the receives first.";
-	if (traits->collectives == traits->length)
-		return "All ranks of a communicator must call the same collectives, in the same order and with the same root.";
-	if (traits->collectives)
-		return "One has entered a collective while another still waits for it outside. Finish the messages first.";
-	return "None can go on until the next does. Change the order of the calls in one of them.";
+		advise(finding,
+		       "Unless another of its threads is to do so, nobody can end that wait.");
+	else if (traits->receives == traits->length)
+		advise(finding,
+		       "Each receives before it sends. Have one send first, or post the receives without waiting for them.");
+	else if (traits->sends == traits->length)
+		advise(finding,
+		       "Each sends before it receives, and a long or synchronous send waits for its receive. Post the receives first.");
+	else if (traits->collectives == traits->length)
+		advise(finding,
+		       "All ranks of a communicator must call the same collectives, in the same order and with the same root.");
+	else if (traits->collectives)
+		advise(finding,
+		       "One has entered a collective while another still waits for it outside. Finish the messages first.");
+	else
+		advise(finding,
+		       "None can go on until the next does. Change the order of the calls in one of them.");
 }
 
-static const char *doubts(const struct traits *traits)
+static void admit_doubts(struct finding *finding, const struct traits *traits)
 {
-	const char *spinning =
-		" (A process that spins looks like one that computes: if one of these only posted early, it may yet go on.)";
-	const char *stranger =
-		" (A process that has not talked to them yet could still end the wait for anyone.)";
-
 	if (traits->last_start > traits->first_end)
-		return " But the dumps are too far apart to show that these waits overlapped: take them again, together.";
-	return text("%s%s", traits->asleep < traits->length ? spinning : "",
-		    traits->any_source ? stranger : "");
+		advise(finding,
+		       "But the dumps are too far apart to show that these waits overlapped: take them again, together.");
+	if (traits->asleep < traits->length)
+		advise(finding,
+		       "(A process that spins looks like one that computes: if one of these only posted early, it may yet go on.)");
+	if (traits->any_source)
+		advise(finding,
+		       "(A process that has not talked to them yet could still end the wait for anyone.)");
 }
 
 static void report(const struct search *search, struct vertex *first)
@@ -157,7 +164,8 @@ static void report(const struct search *search, struct vertex *first)
 		vertex = edge->to;
 	} while (vertex != first);
 	finding->summary = summary(finding, &traits);
-	finding->advice = text("%s%s", remedy(&traits), doubts(&traits));
+	advise_remedy(finding, &traits);
+	admit_doubts(finding, &traits);
 }
 
 void find_deadlocks(struct inquiry *inquiry)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The list of findings, and their order. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "text.h"
 #include "why.h"
 
 struct finding *add_finding(struct inquiry *inquiry, enum cause cause,
@@ -42,10 +44,31 @@ void blame(struct finding *finding, struct vertex *culprit)
 	finding->culprits[finding->culprit_count++] = culprit;
 }
 
+void advise(struct finding *finding, const char *format, ...)
+{
+	const char *advice;
+	va_list args;
+
+	va_start(args, format);
+	advice = text_from(format, args);
+	va_end(args);
+	if (!finding->advice)
+		finding->advice = advice;
+	else if (!strstr(finding->advice, advice))
+		finding->advice = text("%s %s", finding->advice, advice);
+}
+
 void add_detail(struct finding *finding, const char *sentence)
 {
 	json_array_append_new(finding->details,
 			      json_string(capitalised(sentence)));
+}
+
+/* With these, the culprit's kernel does not answer either. */
+static bool stops_every_wait(enum cause cause)
+{
+	return cause == CAUSE_LINK_DOWN || cause == CAUSE_GONE ||
+	       cause == CAUSE_PAGE_FAULT;
 }
 
 static size_t count_held_up(struct inquiry *inquiry,
@@ -59,10 +82,14 @@ static size_t count_held_up(struct inquiry *inquiry,
 		queue[count++] = *culprit;
 	}
 	for (size_t i = 0; i < count; i++) {
+		bool all = i < finding->culprit_count &&
+			   stops_every_wait(finding->cause);
+
 		for_each_edge_to(edge, queue[i]) {
 			struct vertex *waiter = edge->wait->owner;
 
-			if (waiter->mark != mark && is_stuck(waiter)) {
+			if ((all || edge->binding) && waiter->mark != mark &&
+			    is_stuck(waiter)) {
 				waiter->mark = mark;
 				queue[count++] = waiter;
 			}

@@ -76,7 +76,7 @@ static enum tgw_wait_reason reason_of(const struct endpoint *endpoint,
 	struct mpi_tag mpi;
 
 	if (entry->wait == TGW_WAIT_MESSAGE &&
-	    decode_entry(endpoint, entry, &mpi) && mpi.acknowledgement)
+	    decode_entry(endpoint, entry, &mpi) && mpi.acknowledgment)
 		return TGW_WAIT_RECEIVE;
 	if (entry->wait == TGW_WAIT_RECEIVE && entry->peer &&
 	    is_being_received(endpoint, entry))

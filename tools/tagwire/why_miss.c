@@ -22,23 +22,30 @@ static const struct {
 } wording[] = {
 	[OTHER_SOURCE] = { "the message that ",
 			   " waits for may have come from another sender",
-			   "If that is the message, correct the source in the receive. If it is only early, this is no fault." },
+			   "If that is the message, correct the source in the receive. If it is only early, this is no fault.",
+},
 	[OTHER_DESTINATION] = { "the message that ",
 				" waits for may have gone to another process",
-				"If that is the message, correct the destination in the send. If it is only early, this is no fault." },
+				"If that is the message, correct the destination in the send. If it is only early, this is no fault.",
+},
 	[OTHER_CLASS] = { "",
 			  " waits for one class of message, and was sent the other",
-			  "Tagged and untagged messages never match. Use TGW_UNTAGGED on both sides, or on neither." },
+			  "Tagged and untagged messages never match. Use TGW_UNTAGGED on both sides, or on neither.",
+},
 	[MOVED_ON] = { "", " waits for a message that its sender has skipped",
-		       "The sender went on to a collective. Look for the path on which it leaves out the send." },
+		       "The sender went on to a collective. Look for the path on which it leaves out the send.",
+},
 	[OTHER_TAG] = { "", " waits for one tag, and was sent another",
-			"Compare the tag in that send with the tag in the receive." },
+			"Compare the tag in that send with the tag in the receive.",
+},
 	[OTHER_COMMUNICATOR] = { "",
 				 " waits on one communicator, and was sent a message on another",
-				 "Compare the communicator in that send with the one in the receive." },
+				 "Compare the communicator in that send with the one in the receive.",
+},
 	[OTHER_COLLECTIVE] = { "",
 			       " and its peer have called different collectives",
-			       "All ranks of a communicator must call the same collectives in the same order. Look for a call that depends on the rank." },
+			       "All ranks of a communicator must call the same collectives in the same order. Look for a call that depends on the rank.",
+},
 };
 
 struct miss {
@@ -53,16 +60,16 @@ static enum difference compare_mpi(const struct mpi_tag *wanted,
 {
 	bool same_communicator = wanted->communicator == sent->communicator;
 
-	if (wanted->acknowledgement || sent->acknowledgement)
+	if (wanted->acknowledgment || sent->acknowledgment)
 		return UNRELATED;
 	/* The program's messages may well wait while it is in a collective. */
 	if (wanted->collective && !sent->collective)
 		return UNRELATED;
+	if (wanted->collective &&
+	    (!same_communicator || wanted->collective == sent->collective))
+		return UNRELATED;
 	if (wanted->collective)
-		return same_communicator &&
-				       wanted->collective != sent->collective ?
-			       OTHER_COLLECTIVE :
-			       UNRELATED;
+		return OTHER_COLLECTIVE;
 	if (sent->collective)
 		return MOVED_ON;
 	if (same_communicator)
@@ -86,11 +93,12 @@ static enum difference compare(const struct endpoint *endpoint,
 {
 	struct mpi_tag wanted, sent;
 
-	if (receive->peer && receive->peer != message->peer)
-		return tags_match(receive, message) &&
-				       !is_collective(endpoint, receive) ?
-			       OTHER_SOURCE :
-			       UNRELATED;
+	if (receive->peer && receive->peer != message->peer) {
+		/* The rounds of a collective use one tag with many peers. */
+		if (is_collective(endpoint, receive))
+			return UNRELATED;
+		return tags_match(receive, message) ? OTHER_SOURCE : UNRELATED;
+	}
 	if (tags_match(receive, message))
 		return UNRELATED;
 	if (endpoint->process->layout == TAGS_RAW)

@@ -82,9 +82,9 @@ static bool check_link(struct inquiry *inquiry, struct wait *wait,
 	blame(finding, culprit_of(inquiry, wait, peer));
 	if (!wait->explained)
 		explain(finding, wait);
-	finding->advice =
-		text("Run `tagwire ping --mtu %s` on %s, and `tagwire doctor` on both hosts.",
-		     address, host->name);
+	advise(finding,
+	       "Run `tagwire ping --mtu %s` on %s, and `tagwire doctor` on both hosts.",
+	       address, host->name);
 	return true;
 }
 
@@ -118,11 +118,11 @@ static void check_peer(struct inquiry *inquiry, struct wait *wait,
 	blame(finding, culprit_of(inquiry, wait, peer));
 	explain(finding, wait);
 	if (wait->entry->peer)
-		finding->advice =
-			"Find out from its output, or from `dmesg`, why it ended.";
+		advise(finding,
+		       "Find out from its output, or from `dmesg`, why it ended.");
 	else
-		finding->advice =
-			"A receive from any source does not fail when a peer ends. If that one was to send, find out from its output, or from `dmesg`, why it did not.";
+		advise(finding,
+		       "A receive from any source does not fail when a peer ends. If that one was to send, find out from its output, or from `dmesg`, why it did not.");
 }
 
 static void check_peers(struct inquiry *inquiry, struct wait *wait)
@@ -151,9 +151,9 @@ static void check_fault(struct inquiry *inquiry, struct wait *wait)
 				      process->full_name));
 	blame(finding, wait->owner);
 	explain(finding, wait);
-	finding->advice =
-		text("Look for swap, a hung file system or a userfaultfd behind the buffer; %s lists its mappings.",
-		     run_for(inquiry, process, "pmap"));
+	advise(finding,
+	       "Look for swap, a hung file system or a userfaultfd behind the buffer; %s lists its mappings.",
+	       run_for(inquiry, process, "pmap"));
 }
 
 static const char *how_to_resume(const struct inquiry *inquiry,

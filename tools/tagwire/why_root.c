@@ -37,9 +37,8 @@ static void report_awaited(struct inquiry *inquiry, struct vertex *vertex)
 	blame(finding, vertex);
 	add_detail(finding, text("%s %s.", process->name, activity(vertex)));
 	add_waiters(finding, vertex);
-	finding->advice =
-		text("It may only be slow. See where it is with %s.",
-		     run_for(inquiry, process, "gdb -batch -ex bt -p"));
+	advise(finding, "It may only be slow. See where it is with %s.",
+	       run_for(inquiry, process, "gdb -batch -ex bt -p"));
 }
 
 static struct finding *unseen_on_host_of(const struct inquiry *inquiry,
@@ -66,13 +65,13 @@ static void report_unseen(struct inquiry *inquiry, struct vertex *vertex)
 		finding->summary =
 			text("the trail ends at a process on %s that is not in view",
 			     process->host->name);
-		finding->advice =
-			"It has just ended, is another user's, or was left out of the dump. Look again as root, at the whole host.";
+		advise(finding,
+		       "It has just ended, is another user's, or was left out of the dump. Look again as root, at the whole host.");
 	} else {
 		finding->summary = text("the trail leads to another host, %s",
 					process->address);
-		finding->advice =
-			"Run `tagwire dump >HOST.json` on each host of the job, and then `tagwire why --from *.json`.";
+		advise(finding,
+		       "Run `tagwire dump >HOST.json` on each host of the job, and then `tagwire why --from *.json`.");
 	}
 }
 
@@ -93,8 +92,8 @@ static void report_no_sender(struct inquiry *inquiry, const struct wait *wait)
 
 	blame(finding, wait->owner);
 	add_detail(finding, wait_sentence(wait));
-	finding->advice =
-		"Check that its senders have started, and have its address, its job key and its user.";
+	advise(finding,
+	       "Check that its senders have started, and have its address, its job key and its user.");
 }
 
 /* NULL for a wait that is only the consequence of another. */
@@ -102,15 +101,15 @@ static const char *stall_advice(const struct wait *wait)
 {
 	switch (wait->reason) {
 	case TGW_WAIT_COUNTER:
-		return "The counter is below the threshold. Check what was meant to raise it.";
+		return "The counter is below the threshold. Check what should raise it.";
 	case TGW_WAIT_SUBMIT:
-		return "A post with TGW_MORE stays in the ring until one without it, or a poll.";
+		return "A post with TGW_MORE waits for one without it, or for a poll.";
 	case TGW_WAIT_WIRE_UP:
 		return "See `tagwire links`, and `tagwire doctor` on both hosts.";
 	case TGW_WAIT_CREDIT:
 	case TGW_WAIT_ANSWER:
 	case TGW_WAIT_TRANSFER:
-		return "It may only be large. If `tagwire links` and `tagwire top` show no movement, run `tagwire why` on the peer's host.";
+		return "It may only be large. See `tagwire links`, and the peer's host.";
 	default:
 		return NULL;
 	}

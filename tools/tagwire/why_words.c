@@ -150,13 +150,13 @@ static const char *idle_activity(const struct process *process)
 	case PROCESS_RUNNING:
 		return "is running: it computes, loops, or polls for something else";
 	case PROCESS_WAITING:
-		return "sleeps in tagwire with nothing posted: for an active message, a counter or an event";
+		return "sleeps in tagwire, for an active message, a counter or an event";
 	case PROCESS_SLEEPING:
-		return process->layout == TAGS_RAW ?
-			       "sleeps outside tagwire" :
-			       "sleeps outside tagwire: in MPI_Finalize, in I/O or on a lock, for instance";
+		if (process->layout == TAGS_RAW)
+			return "sleeps outside tagwire";
+		return "sleeps outside tagwire, perhaps in MPI_Finalize or in I/O";
 	case PROCESS_BLOCKED:
-		return "is blocked in the kernel, most likely on a disk or a network file system";
+		return "is blocked, most likely on a disk or a network file system";
 	default:
 		return "has nothing under way in tagwire";
 	}
@@ -177,7 +177,7 @@ const char *activity(const struct vertex *vertex)
 	if (process->moving || vertex->fresh)
 		return "is making progress";
 	if (vertex->inattentive)
-		return "is not looking at tagwire: something that it asked for is ready, and it has not taken it";
+		return "is not looking at tagwire, where something is ready for it";
 	return idle_activity(process);
 }
 

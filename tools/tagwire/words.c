@@ -7,7 +7,7 @@
 #include "words.h"
 
 #define ERRNO_MAX 255
-#define FLAG(flag) [__builtin_ctz(flag)]
+#define BIT_OF(flag) __builtin_ctz(flag)
 
 static const char *const transport_list[] = {
 	[TGW_TRANSPORT_RC] = "rc",
@@ -28,12 +28,12 @@ static const char *const link_status_list[] = {
 const struct words link_status_words = WORDS(link_status_list);
 
 static const char *const endpoint_flag_list[] = {
-	FLAG(TGW_ENDPOINT_STOPPED) = "stopped",
-	FLAG(TGW_ENDPOINT_GONE) = "gone",
-	FLAG(TGW_ENDPOINT_CLOSED) = "closed",
-	FLAG(TGW_ENDPOINT_ARMED) = "armed",
-	FLAG(TGW_ENDPOINT_HANDLERS_PAUSED) = "handlers-paused",
-	FLAG(TGW_ENDPOINT_SHORT_OF_MEMORY) = "short-of-memory",
+	[BIT_OF(TGW_ENDPOINT_STOPPED)] = "stopped",
+	[BIT_OF(TGW_ENDPOINT_GONE)] = "gone",
+	[BIT_OF(TGW_ENDPOINT_CLOSED)] = "closed",
+	[BIT_OF(TGW_ENDPOINT_ARMED)] = "armed",
+	[BIT_OF(TGW_ENDPOINT_HANDLERS_PAUSED)] = "handlers-paused",
+	[BIT_OF(TGW_ENDPOINT_SHORT_OF_MEMORY)] = "short-of-memory",
 };
 
 const struct words endpoint_flag_words = WORDS(endpoint_flag_list);
@@ -48,12 +48,12 @@ static const char *const peer_state_list[] = {
 const struct words peer_state_words = WORDS(peer_state_list);
 
 static const char *const pair_flag_list[] = {
-	FLAG(TGW_PAIR_LOCAL) = "local",
-	FLAG(TGW_PAIR_HELD_BACK) = "held-back",
-	FLAG(TGW_PAIR_DRY) = "dry",
-	FLAG(TGW_PAIR_THROTTLED) = "throttled",
-	FLAG(TGW_PAIR_LANE_IN) = "lane-in",
-	FLAG(TGW_PAIR_LANE_OUT) = "lane-out",
+	[BIT_OF(TGW_PAIR_LOCAL)] = "local",
+	[BIT_OF(TGW_PAIR_HELD_BACK)] = "held-back",
+	[BIT_OF(TGW_PAIR_DRY)] = "dry",
+	[BIT_OF(TGW_PAIR_THROTTLED)] = "throttled",
+	[BIT_OF(TGW_PAIR_LANE_IN)] = "lane-in",
+	[BIT_OF(TGW_PAIR_LANE_OUT)] = "lane-out",
 };
 
 const struct words pair_flag_words = WORDS(pair_flag_list);
@@ -113,10 +113,10 @@ static const char *const class_list[] = {
 const struct words class_words = WORDS(class_list);
 
 static const char *const entry_flag_list[] = {
-	FLAG(TGW_ENTRY_SYNC) = "sync",
-	FLAG(TGW_ENTRY_RENDEZVOUS) = "rendezvous",
-	FLAG(TGW_ENTRY_CLAIMED) = "claimed",
-	FLAG(TGW_ENTRY_INTERNAL) = "internal",
+	[BIT_OF(TGW_ENTRY_SYNC)] = "sync",
+	[BIT_OF(TGW_ENTRY_RENDEZVOUS)] = "rendezvous",
+	[BIT_OF(TGW_ENTRY_CLAIMED)] = "claimed",
+	[BIT_OF(TGW_ENTRY_INTERNAL)] = "internal",
 };
 
 const struct words entry_flag_words = WORDS(entry_flag_list);

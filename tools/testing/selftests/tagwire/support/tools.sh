@@ -52,10 +52,10 @@ expect_harmless()
 		fail 'the output has control characters'
 }
 
-# causes [KEY]: the findings of "why --json" on standard input, as CAUSE:PID,PID.
+# causes KEY: the findings of "why --json" on standard input, as CAUSE:KEY,KEY.
 causes()
 {
-	jq -r --arg key "${1-pid}" '[.findings[] |
+	jq -r --arg key "$1" '[.findings[] |
 		"\(.cause):\([.processes[][$key] // "-" | tostring] | join(","))"] | join(" ")'
 }
 
