@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "endpoint.h"
-#include "proto/route.h"
+#include "proto/peer.h"
 
 static void publish(struct tgw_endpoint *ep)
 {
@@ -67,15 +67,13 @@ static void bell_run(struct tgw_lookout *lookout, struct tgw_batch *batch)
 	tgw_core_put(&ep->core);
 }
 
-u8 tgw_doorbell_bell(struct tgw_peer *peer)
+u8 tgw_doorbell_bell(struct tgw_endpoint *ep,
+		     const struct tgw_wire_address *address)
 {
-	struct tgw_endpoint *ep = tgw_endpoint_of(peer->core);
-	__le64 incarnation = peer->address.name.incarnation;
+	__le64 incarnation = address->name.incarnation;
 	struct tgw_bell *bell;
 	u8 number;
 
-	if (peer->bell || tgw_route_is_local(peer))
-		return peer->bell;
 	for (number = TGW_BELL_FIRST; number < TGW_BELL_SHARED; number++) {
 		bell = &ep->doorbell.bells[number];
 		if (!bell->ep) {
@@ -86,7 +84,6 @@ u8 tgw_doorbell_bell(struct tgw_peer *peer)
 		if (bell->incarnation == incarnation)
 			break;
 	}
-	peer->bell = number;
 	return number;
 }
 
@@ -95,8 +92,10 @@ void tgw_doorbell_offer(struct tgw_peer *peer)
 	struct tgw_endpoint *ep = tgw_endpoint_of(peer->core);
 	struct tgw_doorbell *doorbell = &ep->doorbell;
 
-	if (!peer->link || !peer->bell || doorbell->polled)
+	if (!peer->link || doorbell->polled)
 		return;
+	if (!peer->bell)
+		peer->bell = tgw_doorbell_bell(ep, &peer->address);
 	if (tgw_poller_adopt(ep)) {
 		doorbell->polled = true;
 		publish(ep);

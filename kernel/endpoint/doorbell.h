@@ -16,6 +16,7 @@
 
 struct tgw_endpoint;
 struct tgw_peer;
+struct tgw_wire_address;
 
 /* A set bell holds a reference to the core. */
 struct tgw_bell {
@@ -35,8 +36,9 @@ struct tgw_doorbell {
 };
 
 void tgw_doorbell_init(struct tgw_doorbell *doorbell);
-/* Chooses @peer's bell the first time. */
-u8 tgw_doorbell_bell(struct tgw_peer *peer);
+/* The bell of another host, which is chosen the first time. */
+u8 tgw_doorbell_bell(struct tgw_endpoint *ep,
+		     const struct tgw_wire_address *address);
 /* A send to @peer is being submitted: spares the next ones a call if it can. */
 void tgw_doorbell_offer(struct tgw_peer *peer);
 /* The polling thread has stopped looking. Needs no lock. */

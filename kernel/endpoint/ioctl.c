@@ -84,29 +84,34 @@ static int do_enter(struct tgw_endpoint *ep, union argument *arg)
 	return READ_ONCE(ep->error) ?: err;
 }
 
-static void describe_peer(struct tgw_peer *peer, struct tgw_peer_info *info)
+static void describe_peer(struct tgw_endpoint *ep,
+			  const struct tgw_contact *contact,
+			  struct tgw_peer_info *info)
 {
-	info->peer = peer->number;
-	memcpy(&info->address, &peer->address, sizeof(info->address));
-	info->flags = tgw_route_is_local(peer) ? TGW_PEER_LOCAL : 0;
-	info->bell = tgw_doorbell_bell(peer);
-	info->status = peer->error;
+	const struct tgw_peer *peer = tgw_peer_get(&ep->core, contact->number);
+	bool local = tgw_route_is_local(&ep->core, &contact->address);
+
+	info->peer = contact->number;
+	memcpy(&info->address, &contact->address, sizeof(info->address));
+	info->flags = local ? TGW_PEER_LOCAL : 0;
+	info->bell = local ? 0 : tgw_doorbell_bell(ep, &contact->address);
+	info->status = peer ? peer->error : 0;
 }
 
 static int do_peer_add(struct tgw_endpoint *ep, union argument *arg)
 {
 	struct tgw_wire_address address;
-	struct tgw_peer *peer;
+	struct tgw_contact *contact;
 
 	if (arg->peer.reserved)
 		return -EINVAL;
 	if (ep->error)
 		return ep->error;
 	memcpy(&address, &arg->peer.address, sizeof(address));
-	peer = tgw_peer_add(&ep->core, &address);
-	if (IS_ERR(peer))
-		return PTR_ERR(peer);
-	describe_peer(peer, &arg->peer);
+	contact = tgw_contact_add(&ep->core, &address);
+	if (IS_ERR(contact))
+		return PTR_ERR(contact);
+	describe_peer(ep, contact, &arg->peer);
 	return 0;
 }
 
@@ -114,7 +119,7 @@ static int do_peer_get(struct tgw_endpoint *ep, union argument *arg)
 {
 	struct tgw_peer_info *info = &arg->peer;
 	struct tgw_wire_address address;
-	struct tgw_peer *peer;
+	struct tgw_contact *contact;
 
 	if (info->reserved)
 		return -EINVAL;
@@ -126,10 +131,10 @@ static int do_peer_get(struct tgw_endpoint *ep, union argument *arg)
 		info->status = ep->error;
 		return 0;
 	}
-	peer = tgw_peer_get(&ep->core, info->peer);
-	if (!peer)
+	contact = tgw_contact_get(&ep->core, info->peer);
+	if (!contact)
 		return -EBADSLT;
-	describe_peer(peer, info);
+	describe_peer(ep, contact, info);
 	return 0;
 }
 

@@ -356,19 +356,19 @@ static int open_lane(struct tgw_endpoint *ep, struct tgw_peer *peer,
 
 int tgw_lane_open(struct tgw_endpoint *ep, u32 number)
 {
-	struct tgw_peer *peer = tgw_peer_get(&ep->core, number);
+	struct tgw_contact *contact = tgw_contact_get(&ep->core, number);
 	struct tgw_lane_state *lane;
 	TGW_DEFINE_BATCH(batch);
 	int err;
 
-	if (!peer)
+	if (!contact)
 		return -EBADSLT;
-	if (!tgw_route_is_local(peer))
+	if (!tgw_route_is_local(&ep->core, &contact->address))
 		return -EOPNOTSUPP;
 	lane = lane_alloc();
 	if (!lane)
 		return -ENOMEM;
-	err = open_lane(ep, peer, lane, &batch);
+	err = open_lane(ep, tgw_peer_get(&ep->core, number), lane, &batch);
 	lane_put(lane);
 	tgw_batch_run(&batch);
 	return err;
@@ -381,7 +381,8 @@ int tgw_lane_kick(struct tgw_endpoint *ep, u32 number)
 	TGW_DEFINE_BATCH(batch);
 
 	if (!peer)
-		return -EBADSLT;
+		return tgw_contact_get(&ep->core, number) ? -ENOTCONN :
+							    -EBADSLT;
 	tgw_sq_lock(ep, &batch);
 	other_side = lock_other_side(ep, peer, &batch);
 	if (other_side) {

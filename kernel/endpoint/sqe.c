@@ -194,6 +194,16 @@ static int prepare_outgoing(struct tgw_op *op, const struct tgw_sqe *sqe,
 	return prepare_access(op, sqe, payload);
 }
 
+static int set_peer(struct tgw_op *op, u32 number)
+{
+	struct tgw_peer *peer = tgw_peer_use(op->core, number);
+
+	if (IS_ERR(peer))
+		return PTR_ERR(peer);
+	op->peer = peer;
+	return 0;
+}
+
 static int submit_outgoing(struct tgw_op *op, const struct tgw_sqe *given,
 			   const void *payload)
 {
@@ -202,10 +212,9 @@ static int submit_outgoing(struct tgw_op *op, const struct tgw_sqe *given,
 	struct tgw_sqe sqe = *given;
 	int err;
 
-	op->peer = tgw_peer_get(op->core, tgw_key_peer(&sqe.key));
-	if (!op->peer)
-		return -EBADSLT;
-	err = triggered ? read_trigger(&sqe, &payload, &trigger) : 0;
+	err = set_peer(op, tgw_key_peer(&sqe.key));
+	if (!err && triggered)
+		err = read_trigger(&sqe, &payload, &trigger);
 	err = err ?: prepare_outgoing(op, &sqe, payload);
 	if (err)
 		return err;
@@ -259,16 +268,16 @@ static int submit_flush(struct tgw_op *op, const struct tgw_sqe *sqe,
 {
 	u32 number = tgw_key_peer(&sqe->key);
 	u8 class = tgw_key_class(&sqe->key);
+	int err;
 
 	if (sqe->extra || sqe->mask.tag || sqe->mask.scope || sqe->addr ||
 	    sqe->length ||
 	    (class && (class != TGW_CLASS_ACTIVE || number == TGW_PEER_ANY)))
 		return -EINVAL;
-	op->peer = tgw_peer_get(op->core, number);
-	if (!op->peer && number != TGW_PEER_ANY)
-		return -EBADSLT;
-	tgw_flush_post(op);
-	return 0;
+	err = number == TGW_PEER_ANY ? 0 : set_peer(op, number);
+	if (!err)
+		tgw_flush_post(op);
+	return err;
 }
 
 #define OUTGOING (TGW_SQE_QUIET | TGW_SQE_VECTOR | TGW_SQE_FENCE)

@@ -65,8 +65,10 @@ struct tgw_core {
 	unsigned long slow_until;
 	bool closing; /* takes no more receives */
 	bool closed; /* read without the lock too */
-	struct xarray peers; /* by number; they stay until the core is freed */
-	struct rhashtable peers_by_name;
+	struct xarray contacts; /* by number; they stay until the core is freed */
+	struct rhashtable contacts_by_name;
+	u32 contact_count;
+	struct xarray peers; /* the contacts that were used; likewise */
 	u32 peer_count;
 	struct tgw_posted_queue posted;
 	size_t any_source_receives;

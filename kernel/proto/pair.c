@@ -118,6 +118,7 @@ void tgw_pair_refuse(struct tgw_host *host, struct tgw_link *link,
 static struct tgw_peer *admit(struct tgw_core *core, struct tgw_link *link,
 			      const struct tgw_wire_open *open)
 {
+	struct tgw_contact *contact;
 	struct tgw_peer *peer;
 	int err;
 
@@ -132,7 +133,10 @@ static struct tgw_peer *admit(struct tgw_core *core, struct tgw_link *link,
 	if (core->closed)
 		return ERR_PTR(-ECONNREFUSED);
 
-	peer = tgw_peer_add(core, &open->from_address);
+	contact = tgw_contact_add(core, &open->from_address);
+	if (IS_ERR(contact))
+		return ERR_PTR(-ENOSPC);
+	peer = tgw_peer_use(core, contact->number);
 	if (IS_ERR(peer))
 		return ERR_PTR(-ENOSPC);
 	if (peer->state != TGW_PEER_IDLE)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * An endpoint's table of peers.
+ * An endpoint's table of peers. A rank of a large job adds all the others and
+ * talks to few, so each stays a small contact until it is used.
  */
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
@@ -8,30 +9,35 @@
 #include "order.h"
 #include "peer.h"
 
-#define PEERS_MAX SZ_1M
-
-static_assert(PEERS_MAX < TGW_PEER_ANY);
+static_assert(TGW_PEERS_MAX < TGW_PEER_ANY);
 static_assert(sizeof(struct tgw_wire_address) == TGW_ADDRESS_SIZE);
 
 /* The secret is part of the key, so a wrong one cannot spoil the right peer. */
 static const struct rhashtable_params name_params = {
 	.key_len = sizeof(struct tgw_wire_name),
-	.key_offset = offsetof(struct tgw_peer, address.name),
-	.head_offset = offsetof(struct tgw_peer, by_name),
+	.key_offset = offsetof(struct tgw_contact, address.name),
+	.head_offset = offsetof(struct tgw_contact, by_name),
 };
 
 int tgw_peers_init(struct tgw_core *core)
 {
+	xa_init_flags(&core->contacts, XA_FLAGS_ACCOUNT);
 	xa_init_flags(&core->peers, XA_FLAGS_ACCOUNT);
-	return rhashtable_init(&core->peers_by_name, &name_params);
+	return rhashtable_init(&core->contacts_by_name, &name_params);
 }
 
 void tgw_peers_destroy(struct tgw_core *core)
 {
+	struct tgw_contact *contact;
 	struct tgw_peer *peer;
 	unsigned long number;
 
-	rhashtable_destroy(&core->peers_by_name);
+	rhashtable_destroy(&core->contacts_by_name);
+	xa_for_each(&core->contacts, number, contact) {
+		kfree(contact);
+		cond_resched();
+	}
+	xa_destroy(&core->contacts);
 	xa_for_each(&core->peers, number, peer) {
 		kvfree(peer->streams);
 		kfree(peer);
@@ -49,32 +55,46 @@ int tgw_address_check(const struct tgw_wire_address *address)
 	return address->name.incarnation && address->name.id ? 0 : -EINVAL;
 }
 
-struct tgw_peer *tgw_peer_find(struct tgw_core *core,
-			       const struct tgw_wire_name *name)
+static struct tgw_contact *contact_find(struct tgw_core *core,
+					const struct tgw_wire_name *name)
 {
-	return rhashtable_lookup_fast(&core->peers_by_name, name, name_params);
+	return rhashtable_lookup_fast(&core->contacts_by_name, name,
+				      name_params);
 }
 
-static int peer_insert(struct tgw_core *core, struct tgw_peer *peer)
+static int contact_insert(struct tgw_core *core, struct tgw_contact *contact)
 {
 	int err;
 
 	/* Stored last: lookups by number take no lock and expect it to stay. */
-	err = xa_reserve(&core->peers, peer->number, TGW_GFP);
+	err = xa_reserve(&core->contacts, contact->number, TGW_GFP);
 	if (err)
 		return err;
-	if (rhashtable_insert_fast(&core->peers_by_name, &peer->by_name,
+	if (rhashtable_insert_fast(&core->contacts_by_name, &contact->by_name,
 				   name_params))
 		return -ENOMEM;
-	xa_store(&core->peers, peer->number, peer, TGW_GFP);
-	core->peer_count++;
+	xa_store(&core->contacts, contact->number, contact, TGW_GFP);
+	core->contact_count++;
 	return 0;
 }
 
-struct tgw_peer *tgw_peer_add(struct tgw_core *core,
-			      const struct tgw_wire_address *address)
+/* Its host may have been given a rail since. */
+static void relocate(struct tgw_core *core, struct tgw_contact *contact,
+		     const struct tgw_wire_address *address)
 {
-	struct tgw_peer *peer;
+	struct tgw_peer *peer = tgw_peer_get(core, contact->number);
+
+	if (!address->port || (peer && peer->state != TGW_PEER_IDLE))
+		return;
+	contact->address = *address;
+	if (peer)
+		peer->address = *address;
+}
+
+struct tgw_contact *tgw_contact_add(struct tgw_core *core,
+				    const struct tgw_wire_address *address)
+{
+	struct tgw_contact *contact;
 	int err;
 
 	lockdep_assert_held(&core->lock);
@@ -82,22 +102,49 @@ struct tgw_peer *tgw_peer_add(struct tgw_core *core,
 	if (err)
 		return ERR_PTR(err);
 
-	peer = tgw_peer_find(core, &address->name);
-	if (peer) {
-		/* Its host may have been given a rail since. */
-		if (peer->state == TGW_PEER_IDLE && address->port)
-			peer->address = *address;
-		return peer;
+	contact = contact_find(core, &address->name);
+	if (contact) {
+		relocate(core, contact, address);
+		return contact;
 	}
 
-	if (core->peer_count == PEERS_MAX)
+	if (core->contact_count == TGW_PEERS_MAX)
 		return ERR_PTR(-ENOSPC);
+	contact = kzalloc(sizeof(*contact), TGW_GFP);
+	if (!contact)
+		return ERR_PTR(-ENOMEM);
+	contact->number = core->contact_count;
+	contact->address = *address;
+	err = contact_insert(core, contact);
+	if (err) {
+		kfree(contact);
+		return ERR_PTR(err);
+	}
+	return contact;
+}
+
+struct tgw_peer *tgw_peer_find(struct tgw_core *core,
+			       const struct tgw_wire_name *name)
+{
+	struct tgw_contact *contact = contact_find(core, name);
+
+	return contact ? tgw_peer_get(core, contact->number) : NULL;
+}
+
+struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number)
+{
+	struct tgw_contact *contact = tgw_contact_get(core, number);
+	struct tgw_peer *peer;
+
+	lockdep_assert_held(&core->lock);
+	if (!contact)
+		return ERR_PTR(-EBADSLT);
 	peer = kzalloc(sizeof(*peer), TGW_GFP);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
 	peer->core = core;
-	peer->number = core->peer_count;
-	peer->address = *address;
+	peer->number = number;
+	peer->address = contact->address;
 	tgw_order_init(peer);
 	INIT_LIST_HEAD(&peer->triggered);
 	INIT_LIST_HEAD(&peer->backlog);
@@ -108,10 +155,10 @@ struct tgw_peer *tgw_peer_add(struct tgw_core *core,
 	INIT_LIST_HEAD(&peer->parts);
 	INIT_LIST_HEAD(&peer->credit.throttled);
 
-	err = peer_insert(core, peer);
-	if (err) {
+	if (xa_insert(&core->peers, number, peer, TGW_GFP)) {
 		kfree(peer);
-		return ERR_PTR(err);
+		return ERR_PTR(-ENOMEM);
 	}
+	core->peer_count++;
 	return peer;
 }

@@ -10,15 +10,23 @@
 
 #include "core.h"
 
+#define TGW_PEERS_MAX SZ_1M
+
 struct tgw_lane_state;
 struct tgw_stream;
+
+/* All that is kept of a peer until its first use. Guarded by the core's lock. */
+struct tgw_contact {
+	struct tgw_wire_address address;
+	struct rhash_head by_name;
+	u32 number;
+};
 
 /* Guarded by the core's lock. Counts of messages wrap. */
 struct tgw_peer {
 	struct tgw_core *core;
 	u32 number;
 	struct tgw_wire_address address;
-	struct rhash_head by_name;
 
 	enum tgw_peer_state state;
 	int error; /* why it is dead */
@@ -63,16 +71,32 @@ int tgw_peers_init(struct tgw_core *core);
 void tgw_peers_destroy(struct tgw_core *core);
 
 int tgw_address_check(const struct tgw_wire_address *address);
+/* Finds or creates the contact. Returns an ERR_PTR() on failure. */
+struct tgw_contact *tgw_contact_add(struct tgw_core *core,
+				    const struct tgw_wire_address *address);
+
+/* Needs no lock, and neither does reading the name in its address. */
+static inline struct tgw_contact *tgw_contact_get(struct tgw_core *core,
+						  u32 number)
+{
+	return xa_load(&core->contacts, number);
+}
+
+/* NULL for a peer that was never used. */
 struct tgw_peer *tgw_peer_find(struct tgw_core *core,
 			       const struct tgw_wire_name *name);
-/* Finds or creates the peer. Returns an ERR_PTR() on failure. */
-struct tgw_peer *tgw_peer_add(struct tgw_core *core,
-			      const struct tgw_wire_address *address);
+struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number);
 
-/* Needs no lock. */
+/* NULL for a peer that was never used. Needs no lock. */
 static inline struct tgw_peer *tgw_peer_get(struct tgw_core *core, u32 number)
 {
 	return xa_load(&core->peers, number);
+}
+
+/* Creates the peer the first time. Fails with ERR_PTR(-EBADSLT or -ENOMEM). */
+static inline struct tgw_peer *tgw_peer_use(struct tgw_core *core, u32 number)
+{
+	return tgw_peer_get(core, number) ?: tgw_peer_create(core, number);
 }
 
 static inline u64 tgw_peer_scope(const struct tgw_peer *peer)

@@ -99,7 +99,7 @@ static struct tgw_peer *source_of(struct tgw_core *core,
 		return ERR_PTR(-EINVAL);
 	if (!peer_bits)
 		return NULL;
-	return tgw_peer_get(core, tgw_key_peer(key)) ?: ERR_PTR(-EBADSLT);
+	return tgw_peer_use(core, tgw_key_peer(key));
 }
 
 struct tgw_message *tgw_recv_look(struct tgw_core *core,

@@ -9,10 +9,11 @@
 static_assert(sizeof(struct tgw_wire_message) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
 static_assert(sizeof(struct tgw_wire_request) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
 
-bool tgw_route_is_local(const struct tgw_peer *peer)
+bool tgw_route_is_local(const struct tgw_core *core,
+			const struct tgw_wire_address *address)
 {
-	return le64_to_cpu(peer->address.name.incarnation) ==
-	       tgw_host_incarnation(peer->core->host);
+	return le64_to_cpu(address->name.incarnation) ==
+	       tgw_host_incarnation(core->host);
 }
 
 size_t tgw_route_eager_max(const struct tgw_peer *peer)
@@ -39,7 +40,7 @@ int tgw_route_open(struct tgw_peer *peer, struct tgw_link *link)
 
 	if (link) {
 		tgw_link_hold(link);
-	} else if (tgw_route_is_local(peer)) {
+	} else if (tgw_route_is_local(core, address)) {
 		peer->local = tgw_core_find(core->host,
 					    le64_to_cpu(address->name.id));
 		if (!peer->local)

@@ -12,7 +12,8 @@
 /* Above this, one copy by rendezvous beats two copies through a frame. */
 #define TGW_LOCAL_EAGER_MAX SZ_16K
 
-bool tgw_route_is_local(const struct tgw_peer *peer);
+bool tgw_route_is_local(const struct tgw_core *core,
+			const struct tgw_wire_address *address);
 size_t tgw_route_eager_max(const struct tgw_peer *peer);
 
 /*
