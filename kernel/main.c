@@ -10,9 +10,12 @@ static int __init tgw_init(void)
 {
 	int err;
 
-	err = tgw_cores_init();
+	err = tgw_stats_init();
 	if (err)
 		return err;
+	err = tgw_cores_init();
+	if (err)
+		goto exit_stats;
 	err = tgw_link_init();
 	if (err)
 		goto exit_cores;
@@ -31,6 +34,8 @@ exit_link:
 	tgw_link_exit();
 exit_cores:
 	tgw_cores_exit();
+exit_stats:
+	tgw_stats_exit();
 	return err;
 }
 
@@ -42,6 +47,8 @@ static void __exit tgw_exit(void)
 	/* Losing the links frees closed endpoints that still had to send. */
 	tgw_link_exit();
 	tgw_cores_exit();
+	tgw_glances_exit();
+	tgw_stats_exit();
 }
 
 module_init(tgw_init);

@@ -294,14 +294,15 @@ int tgw_stats(struct tgw_endpoint *fast, struct tgw_stats *stats)
 	struct endpoint *ep = endpoint_of(fast);
 	struct tgw_stats known = {
 		.syscalls = tgw_read(ep->syscalls),
-		.lane_sends = fast->lane_sends,
-		.lane_receives = fast->lane_receives,
 		.direct_accesses = ep->direct_accesses,
 		.module.size = sizeof(known.module),
 	};
 
 	if (ioctl(ep->fd, TGW_IOC_COUNTS, &known.module))
 		return -errno;
+	/* Only now: a forked child, which the call refuses, has no mapping. */
+	known.lane_sends = fast->control->lane_sends;
+	known.lane_receives = fast->control->lane_receives;
 	return fill_sized(stats, &known, sizeof(known));
 }
 

@@ -158,7 +158,7 @@ static inline void count_syscall(struct endpoint *ep)
 
 static inline uint64_t tgw_lane_traffic(const struct endpoint *ep)
 {
-	return ep->fast.lane_sends + ep->fast.lane_receives;
+	return ep->fast.control->lane_sends + ep->fast.control->lane_receives;
 }
 
 static inline void *pointer_of(uint64_t cookie)

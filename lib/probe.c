@@ -93,6 +93,15 @@ static int probe_once(struct endpoint *ep, uint32_t peer,
 	return 0;
 }
 
+/* Lets `tagwire why` see a program that spins on a probe. */
+static void show_probe(struct tgw_control *control,
+		       const struct tgw_probe *probe, bool missed)
+{
+	control->probe_key = probe->key;
+	control->probe_mask.tag = probe->mask.tag;
+	control->probe_mask.scope = missed ? probe->mask.scope : 0;
+}
+
 int tgw_probe(struct tgw_endpoint *fast, uint32_t peer, struct tgw_tag tag,
 	      struct tgw_tag mask, unsigned int flags, uint64_t deadline,
 	      struct tgw_message *message)
@@ -112,6 +121,7 @@ int tgw_probe(struct tgw_endpoint *fast, uint32_t peer, struct tgw_tag tag,
 	err = tgw_peer_check(ep, peer);
 	while (!err) {
 		err = probe_once(ep, peer, probe, message);
+		show_probe(fast->control, &probe, err == -ENOMSG);
 		if (err != -ENOMSG || !deadline)
 			return err;
 		err = tgw_await_change(ep, &waiter, TGW_ENTER_ARM_HELD);

@@ -76,6 +76,8 @@ bool tgw_cq_reject(struct tgw_endpoint *ep, const struct tgw_sqe *sqe, int err)
 
 	if (ep->overflow_count || !cq_write(ep, &cqe, NULL))
 		return false;
+	ep->core.stats[TGW_STAT_NO_RESOURCE]++;
+	ep->core.stats[TGW_STAT_FAILED]++;
 	tgw_counters_note(&ep->core.counters,
 			  tgw_counters_event(&cqe, sqe->flags), err);
 	return true;

@@ -8,6 +8,7 @@
 #include <linux/vmalloc.h>
 
 #include "endpoint.h"
+#include "inspect/inspect.h"
 #include "proto/active.h"
 #include "proto/order.h"
 #include "proto/route.h"
@@ -169,7 +170,7 @@ static int owner_exiting(struct wait_queue_entry *entry, unsigned int mode,
 	struct task_struct *leader;
 
 	rcu_read_lock();
-	leader = pid_task(ep->owner, PIDTYPE_TGID);
+	leader = pid_task(ep->core.owner, PIDTYPE_TGID);
 	if (!leader || !atomic_read(&leader->signal->live))
 		shut_down_soon(ep);
 	rcu_read_unlock();
@@ -201,6 +202,8 @@ static void endpoint_init(struct tgw_endpoint *ep,
 	tgw_lanes_init(ep, !(setup->flags & TGW_SETUP_NO_LANES));
 	tgw_doorbell_init(&ep->doorbell);
 	init_waitqueue_head(&ep->waiters);
+	mutex_init(&ep->glance.lock);
+	ep->born = get_jiffies_64();
 }
 
 struct tgw_endpoint *tgw_endpoint_create(struct tgw_setup *setup)
@@ -223,15 +226,15 @@ struct tgw_endpoint *tgw_endpoint_create(struct tgw_setup *setup)
 	err = tgw_core_init(&ep->core, setup, owner_died);
 	if (err)
 		goto free_rings;
-	ep->owner = get_pid(task_tgid(current));
 	init_waitqueue_func_entry(&ep->owner_exit, owner_exiting);
-	add_wait_queue(&ep->owner->wait_pidfd, &ep->owner_exit);
+	add_wait_queue(&ep->core.owner->wait_pidfd, &ep->owner_exit);
 
 	err = tgw_core_publish(&ep->core);
 	if (err) {
 		tgw_core_put(&ep->core);
 		return ERR_PTR(err);
 	}
+	tgw_glances_start();
 	return ep;
 
 free_rings:
@@ -283,9 +286,10 @@ void tgw_endpoint_empty(struct tgw_core *core)
 		tgw_op_free(op);
 		cond_resched();
 	}
+	tgw_stats_tally(ep);
 	vfree(ep->control);
-	remove_wait_queue(&ep->owner->wait_pidfd, &ep->owner_exit);
-	put_pid(ep->owner);
+	remove_wait_queue(&ep->core.owner->wait_pidfd, &ep->owner_exit);
+	mutex_destroy(&ep->glance.lock);
 }
 
 void tgw_endpoint_free(struct tgw_core *core)

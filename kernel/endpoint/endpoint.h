@@ -12,12 +12,15 @@
 #include <linux/wait.h>
 
 #include "doorbell.h"
+#include "glance.h"
 #include "lane.h"
 #include "proto/op.h"
 #include "shared.h"
 #include "slots.h"
 
 #define TGW_SEGMENTS_MAX 64
+/* Operations that an endpoint may have unfinished or unreported. */
+#define TGW_OPS_MAX SZ_2M
 
 struct tgw_endpoint {
 	struct tgw_core core;
@@ -26,7 +29,7 @@ struct tgw_endpoint {
 	struct wait_queue_entry owner_exit;
 
 	/* Constant. */
-	struct pid *owner;
+	u64 born; /* jiffies */
 	struct tgw_control *control; /* the start of the mapping */
 	struct tgw_counter *counters; /* in it */
 	size_t map_size;
@@ -48,11 +51,22 @@ struct tgw_endpoint {
 	bool fired; /* read without the lock too */
 	bool woken; /* TGW_ENTER_WAKE, kept for the next arming; likewise */
 	wait_queue_head_t waiters;
+
+	/* These have locks of their own. */
+	struct tgw_glance glance;
+	u64 tallied[TGW_STATS]; /* what inspect/stats.c has seen of the stats */
 };
 
 static inline struct tgw_endpoint *tgw_endpoint_of(struct tgw_core *core)
 {
 	return container_of(core, struct tgw_endpoint, core);
+}
+
+/* Needs no lock. */
+static inline struct tgw_ring tgw_sq_snapshot(const struct tgw_endpoint *ep)
+{
+	return (struct tgw_ring){ ep->sq.cells, ep->sq.size,
+				  READ_ONCE(ep->sq.position) };
 }
 
 /* file.c and ioctl.c; no lock */

@@ -8,6 +8,7 @@
 #include <linux/sched/signal.h>
 
 #include "endpoint.h"
+#include "inspect/inspect.h"
 
 static int tgw_open(struct inode *inode, struct file *file)
 {
@@ -23,7 +24,7 @@ static int tgw_flush(struct file *file, fl_owner_t id)
 {
 	struct tgw_endpoint *ep = tgw_file_endpoint(file);
 
-	if (!ep || ep->owner != task_tgid(current) ||
+	if (!ep || ep->core.owner != task_tgid(current) ||
 	    ep->core.space.mm == current->mm)
 		return 0;
 	/* It has called exec, or its last thread is exiting. */
@@ -38,6 +39,8 @@ static int tgw_release(struct inode *inode, struct file *file)
 
 	if (ep) {
 		tgw_endpoint_shutdown(ep);
+		/* Now, because nobody can find it while it is being freed. */
+		tgw_stats_tally(ep);
 		tgw_core_put(&ep->core);
 	}
 	return 0;
@@ -79,6 +82,7 @@ static const struct file_operations tgw_fops = {
 	.release = tgw_release,
 	.mmap = tgw_mmap,
 	.poll = tgw_poll,
+	.show_fdinfo = tgw_show_fdinfo,
 	.unlocked_ioctl = tgw_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
@@ -97,6 +101,7 @@ struct device *tgw_device_node(void)
 
 int __init tgw_device_init(void)
 {
+	tgw_device.groups = tgw_sysfs_groups();
 	return misc_register(&tgw_device);
 }
 

@@ -187,13 +187,33 @@ static int do_lane_kick(struct tgw_endpoint *ep, union argument *arg)
 	return tgw_lane_kick(ep, arg->lane.peer);
 }
 
+static u64 on_all_paths(const u64 *kind)
+{
+	return kind[TGW_PATH_SHORT] + kind[TGW_PATH_BUFFERED] +
+	       kind[TGW_PATH_ZERO_COPY];
+}
+
 static int do_counts(struct tgw_endpoint *ep, union argument *arg)
 {
+	const u64 *stats = ep->core.stats;
+
 	if (arg->counts.reserved)
 		return -EINVAL;
-	arg->counts = ep->core.counts;
-	arg->counts.held_messages = ep->core.budget.held.messages;
-	arg->counts.held_bytes = ep->core.budget.held.bytes;
+	arg->counts = (struct tgw_counts){
+		.sent_short = stats[TGW_STAT_SEND + TGW_PATH_SHORT],
+		.sent_buffered = stats[TGW_STAT_SEND + TGW_PATH_BUFFERED],
+		.sent_rendezvous = stats[TGW_STAT_SEND + TGW_PATH_ZERO_COPY],
+		.arrived = stats[TGW_STAT_ARRIVED],
+		.held_messages = ep->core.budget.held.messages,
+		.held_bytes = ep->core.budget.held.bytes,
+		.waiting_sends = ep->core.waiting_sends,
+		.sent_active = on_all_paths(&stats[TGW_STAT_ACTIVE]),
+		.accesses = on_all_paths(&stats[TGW_STAT_PUT]) +
+			    on_all_paths(&stats[TGW_STAT_GET]) +
+			    on_all_paths(&stats[TGW_STAT_ATOMIC]),
+		.served = stats[TGW_STAT_SERVED],
+		.triggered = stats[TGW_STAT_TRIGGERED],
+	};
 	return 0;
 }
 

@@ -19,17 +19,6 @@ static unsigned int lanes_max = 32;
 module_param_named(lanes, lanes_max, uint, 0644);
 MODULE_PARM_DESC(lanes, "Most lanes into, and out of, one endpoint (0 to 64)");
 
-/* One object serves both ends. All but @ref and @shared are the receiver's. */
-struct tgw_lane_state {
-	struct kref ref;
-	struct tgw_lane *shared;
-	struct tgw_peer *sender;
-	unsigned int index;
-	u64 position;
-	u32 flags;
-	u32 overdraft; /* cells read since the lane was paused */
-};
-
 static void lane_release(struct kref *ref)
 {
 	struct tgw_lane_state *lane =
@@ -39,7 +28,7 @@ static void lane_release(struct kref *ref)
 	kfree(lane);
 }
 
-static void lane_put(struct tgw_lane_state *lane)
+void tgw_lane_put(struct tgw_lane_state *lane)
 {
 	kref_put(&lane->ref, lane_release);
 }
@@ -69,7 +58,21 @@ static void set_end(struct tgw_endpoint *ep, struct tgw_lane_state **end,
 	swap(*end, lane);
 	spin_unlock(&ep->lanes.map_lock);
 	if (lane)
-		lane_put(lane);
+		tgw_lane_put(lane);
+}
+
+struct tgw_lane_state *tgw_lane_next(struct tgw_endpoint *ep,
+				     unsigned int *index)
+{
+	struct tgw_lane_state *lane = NULL;
+
+	spin_lock(&ep->lanes.map_lock);
+	while (*index < TGW_LANES && !(lane = ep->lanes.incoming[*index]))
+		++*index;
+	if (lane)
+		kref_get(&lane->ref);
+	spin_unlock(&ep->lanes.map_lock);
+	return lane;
 }
 
 void tgw_lanes_init(struct tgw_endpoint *ep, bool enabled)
@@ -116,53 +119,77 @@ void tgw_endpoint_update_lanes(struct tgw_peer *peer)
 			  peer->settled + peer->settled_active);
 }
 
-/* (E): the library may be ahead of us, and shows that in two places. */
-static void catch_up(struct tgw_lane_state *lane)
+static unsigned int lane_named_by(u64 commit)
 {
-	u64 head = READ_ONCE(lane->shared->head);
-
-	if ((s64)(head - lane->position) > 0)
-		lane->position = head;
+	return (u8)(commit >> TGW_COMMIT_LANE_SHIFT);
 }
 
-void tgw_lanes_committed(struct tgw_endpoint *ep, unsigned int index,
-			 u32 position)
+/* (E): the library may be ahead of us, and shows that in two places. */
+u64 tgw_lane_head(const struct tgw_lane_state *lane, u64 commit)
 {
+	u64 position = READ_ONCE(lane->position);
+	u32 committed = commit >> TGW_COMMIT_POSITION_SHIFT;
+
+	position += max_t(s64, READ_ONCE(lane->shared->head) - position, 0);
+	if (commit & TGW_COMMIT_LANE_VALID &&
+	    lane_named_by(commit) == lane->index)
+		position += max_t(s32, committed - (u32)position, 0);
+	return position;
+}
+
+void tgw_lanes_committed(struct tgw_endpoint *ep, u64 commit)
+{
+	unsigned int index = lane_named_by(commit);
 	struct tgw_lane_state *lane;
 
 	if (index >= TGW_LANES)
 		return;
 	lane = ep->lanes.incoming[array_index_nospec(index, TGW_LANES)];
-	if (!lane)
-		return;
-	catch_up(lane);
-	lane->position += max_t(s32, position - (u32)lane->position, 0);
+	if (lane)
+		WRITE_ONCE(lane->position, tgw_lane_head(lane, commit));
+}
+
+static const struct tgw_lane_entry *entry_at(const struct tgw_lane_state *lane,
+					     u64 position)
+{
+	return (void *)(lane->shared + 1) +
+	       position % TGW_LANE_CELLS * TGW_CELL_SIZE;
+}
+
+int tgw_lane_read(const struct tgw_lane_state *lane, u64 position,
+		  struct tgw_lane_entry *entry)
+{
+	const struct tgw_lane_entry *shared = entry_at(lane, position);
+
+	/* (F): the entry comes before its stamp. */
+	if (smp_load_acquire(&shared->stamp) != (u32)(position + 1))
+		return 0;
+	tgw_shared_read(entry, shared);
+	if (entry->length > TGW_LANE_MESSAGE_MAX ||
+	    entry->flags & ~TGW_CQE_DATA)
+		return -EPROTO;
+	entry->key.scope &= ~TGW_SCOPE_PEER;
+	entry->key.scope |= tgw_peer_scope(lane->sender);
+	return TGW_CELLS(sizeof(*entry) + entry->length);
 }
 
 /* Returns the cells of the entry that it passed on, 0 for none, or -EPROTO. */
 static int read_entry(struct tgw_lane_state *lane)
 {
-	const struct tgw_lane_entry *shared;
 	struct tgw_lane_entry entry;
 	struct tgw_message message;
+	int cells;
 
-	shared = (void *)(lane->shared + 1) +
-		 lane->position % TGW_LANE_CELLS * TGW_CELL_SIZE;
-	/* (F): the entry comes before its stamp. */
-	if (smp_load_acquire(&shared->stamp) != (u32)(lane->position + 1))
-		return 0;
-	tgw_shared_read(&entry, shared);
-	if (entry.length > TGW_LANE_MESSAGE_MAX || entry.flags & ~TGW_CQE_DATA)
-		return -EPROTO;
-
-	message.held.key.tag = entry.key.tag;
-	message.held.key.scope = (entry.key.scope & ~TGW_SCOPE_PEER) |
-				 tgw_peer_scope(lane->sender);
+	cells = tgw_lane_read(lane, lane->position, &entry);
+	if (cells <= 0)
+		return cells;
+	message.held.key = entry.key;
 	message.peer = lane->sender;
 	message.length = entry.length;
 	message.data = entry.data;
-	message.bytes = shared + 1;
+	message.bytes = entry_at(lane, lane->position) + 1;
 	message.send_id = 0;
+	message.sequence = 0;
 	message.flags = entry.flags ? TGW_MESSAGE_DATA : 0;
 	message.kept = false;
 	if (tgw_class_is_matched(tgw_key_class(&entry.key)))
@@ -170,7 +197,7 @@ static int read_entry(struct tgw_lane_state *lane)
 	else if (tgw_key_class(&entry.key) != TGW_CLASS_ACTIVE ||
 		 tgw_active_arrive(&message))
 		return -EPROTO;
-	return TGW_CELLS(sizeof(entry) + entry.length);
+	return cells;
 }
 
 int tgw_endpoint_drain_lane(struct tgw_peer *peer)
@@ -181,13 +208,13 @@ int tgw_endpoint_drain_lane(struct tgw_peer *peer)
 	if (!lane || peer->core->closed)
 		return 0;
 	tgw_endpoint_take_over(peer->core);
-	catch_up(lane);
+	WRITE_ONCE(lane->position, tgw_lane_head(lane, 0));
 	/* One lap covers all that was there, however fast the sender is. */
 	for (total = 0; total < TGW_LANE_CELLS; total += cells) {
 		cells = read_entry(lane);
 		if (cells <= 0)
 			break;
-		lane->position += cells;
+		WRITE_ONCE(lane->position, lane->position + cells);
 	}
 	/* (D), and (A): the sender may reuse the cells that we have read. */
 	smp_store_release(&lane->shared->kernel_head, lane->position);
@@ -223,7 +250,9 @@ static void list_incoming(struct tgw_endpoint *ep, unsigned int index,
 			  struct tgw_lane_state *lane)
 {
 	tgw_endpoint_take_over(&ep->core);
+	spin_lock(&ep->lanes.map_lock);
 	ep->lanes.incoming[index] = lane;
+	spin_unlock(&ep->lanes.map_lock);
 	__assign_bit(index, &ep->lanes.used, lane);
 	WRITE_ONCE(ep->control->lane_peer[index],
 		   lane ? lane->sender->number : TGW_PEER_ANY);
@@ -244,8 +273,6 @@ void tgw_endpoint_close_lanes(struct tgw_peer *peer)
 	/* The pair is ending anyway, so a bad entry just ends the drain. */
 	tgw_endpoint_drain_lane(peer);
 	set_flag(lane, TGW_LANE_DEAD, true);
-	atomic64_inc(&tgw_totals.lanes);
-	atomic64_add(lane->position, &tgw_totals.lane_cells);
 	list_incoming(ep, lane->index, NULL);
 	set_end(ep, &peer->lane_in, NULL);
 }
@@ -307,6 +334,7 @@ static int attach_receiver(struct tgw_peer *sender, struct tgw_lane_state *lane)
 
 	if (err)
 		return err;
+	ep->core.stats[TGW_STAT_LANES_OPENED]++;
 	lane->sender = sender;
 	lane->index = ffz(ep->lanes.used);
 	list_incoming(ep, lane->index, lane);
@@ -369,7 +397,7 @@ int tgw_lane_open(struct tgw_endpoint *ep, u32 number)
 	if (!lane)
 		return -ENOMEM;
 	err = open_lane(ep, tgw_peer_get(&ep->core, number), lane, &batch);
-	lane_put(lane);
+	tgw_lane_put(lane);
 	tgw_batch_run(&batch);
 	return err;
 }
@@ -410,6 +438,6 @@ int tgw_lane_map(struct tgw_endpoint *ep, u32 number, bool incoming,
 	if (!lane)
 		return -ENXIO;
 	err = tgw_shared_map(vma, lane->shared, TGW_LANE_SIZE);
-	lane_put(lane);
+	tgw_lane_put(lane);
 	return err;
 }

@@ -6,9 +6,11 @@
 #ifndef TGW_ENDPOINT_LANE_H
 #define TGW_ENDPOINT_LANE_H
 
+#include <linux/kref.h>
 #include <linux/mm.h>
 #include <linux/spinlock.h>
 
+#include "glance.h"
 #include "shared.h"
 
 #define TGW_LANE_CELLS 512
@@ -19,7 +21,18 @@
 		   TGW_LANE_MESSAGE_MAX)
 
 struct tgw_endpoint;
-struct tgw_lane_state;
+
+/* One object serves both ends. All but @ref and @shared are the receiver's. */
+struct tgw_lane_state {
+	struct kref ref;
+	struct tgw_lane *shared;
+	struct tgw_peer *sender;
+	unsigned int index;
+	u64 position;
+	u32 flags;
+	u32 overdraft; /* cells read since the lane was paused */
+	struct tgw_marks marks;
+};
 
 struct tgw_lanes {
 	bool enabled;
@@ -28,22 +41,31 @@ struct tgw_lanes {
 	u32 changes;
 	struct tgw_lane_state *incoming[TGW_LANES];
 	/*
-	 * With the core's lock, guards writes to each peer's two lane pointers.
-	 * mmap() takes only this: it must not wait for the core.
+	 * With the core's lock, guards writes to @incoming and to each peer's
+	 * two lane pointers. mmap() and glances must not wait for the core.
 	 */
 	spinlock_t map_lock;
 };
 
 void tgw_lanes_init(struct tgw_endpoint *ep, bool enabled);
-/* The library has read lane @index up to the position with these low bits. */
-void tgw_lanes_committed(struct tgw_endpoint *ep, unsigned int index,
-			 u32 position);
+/* Takes note of the lane and the position that @commit names. */
+void tgw_lanes_committed(struct tgw_endpoint *ep, u64 commit);
 /* Takes matching over, then matches or holds all that waits in the lanes. */
 void tgw_lanes_drain(struct tgw_endpoint *ep);
 /* Follows a change to @ep->kernel_only. */
 void tgw_lanes_update_wake(struct tgw_endpoint *ep);
 
 /* These need no lock. */
+/* Returns a reference to the first incoming lane from *@index on, or NULL. */
+struct tgw_lane_state *tgw_lane_next(struct tgw_endpoint *ep,
+				     unsigned int *index);
+void tgw_lane_put(struct tgw_lane_state *lane);
+/* The position of the first message. @commit is the commit word, or 0. */
+u64 tgw_lane_head(const struct tgw_lane_state *lane, u64 commit);
+/* Copies and checks a header. Returns the entry's cells, 0 for none, or -EPROTO. */
+int tgw_lane_read(const struct tgw_lane_state *lane, u64 position,
+		  struct tgw_lane_entry *entry);
+
 int tgw_lane_open(struct tgw_endpoint *ep, u32 number);
 int tgw_lane_kick(struct tgw_endpoint *ep, u32 number);
 int tgw_lane_map(struct tgw_endpoint *ep, u32 number, bool incoming,

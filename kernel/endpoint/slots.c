@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "endpoint.h"
+#include "inspect/trace.h"
 #include "proto/recv.h"
 #include "proto/upcalls.h"
 
@@ -23,6 +24,7 @@ static struct tgw_op *take(struct tgw_endpoint *ep, unsigned int slot)
 	op->slot = BIT_ULL(slot);
 	op->result.cookie = copy->cookie;
 	op->result.key = copy->key;
+	trace_tagwire_post(op, copy->length);
 	tgw_bulk_fail(&op->bulk, tgw_buffer_set(&op->bulk.buffer, copy->addr,
 						copy->length));
 	ep->slots.live &= ~op->slot;
@@ -44,12 +46,12 @@ static void admit(struct tgw_endpoint *ep, unsigned int slot)
 		ep->slots.live |= BIT_ULL(slot);
 }
 
-static unsigned int oldest_of(const struct tgw_slots *slots, u64 bits)
+unsigned int tgw_slots_oldest(const struct tgw_slot *slots, u64 bits)
 {
 	unsigned int slot, oldest = __ffs64(bits);
 
 	slot_for_each_in(slot, bits)
-		if (slots->copies[slot].order < slots->copies[oldest].order)
+		if (slots[slot].order < slots[oldest].order)
 			oldest = slot;
 	return oldest;
 }
@@ -62,9 +64,7 @@ static void read_slots(struct tgw_endpoint *ep, u64 commit)
 
 	/* (C): a slot's contents come before its bit. */
 	posted = smp_load_acquire(&ep->control->slots_posted) ^ slots->taken;
-	if (commit & TGW_COMMIT_SLOT_VALID)
-		posted &=
-			~BIT_ULL((commit >> TGW_COMMIT_SLOT_SHIFT) % TGW_SLOTS);
+	posted &= ~tgw_committed_slot(commit);
 	/* Reposting these early would make us allocate without bound. */
 	posted &= ~slots->owed;
 
@@ -81,7 +81,7 @@ static void read_slots(struct tgw_endpoint *ep, u64 commit)
 	slot_for_each_in(slot, fresh)
 		tgw_shared_read(&slots->copies[slot], &slots->shared[slot]);
 	for (; fresh; fresh &= ~BIT_ULL(slot)) {
-		slot = oldest_of(slots, fresh);
+		slot = tgw_slots_oldest(slots->copies, fresh);
 		admit(ep, slot);
 	}
 }
@@ -102,8 +102,7 @@ void tgw_endpoint_take_over(struct tgw_core *core)
 
 	/* (E): nothing else may tell of this position once we hand back. */
 	if (commit & TGW_COMMIT_LANE_VALID)
-		tgw_lanes_committed(ep, (u8)(commit >> TGW_COMMIT_LANE_SHIFT),
-				    commit >> TGW_COMMIT_POSITION_SHIFT);
+		tgw_lanes_committed(ep, commit);
 	read_slots(ep, commit);
 }
 
@@ -189,7 +188,7 @@ static void fail_slots(struct tgw_endpoint *ep, u64 bits, int err)
 	unsigned int slot;
 
 	for (; bits; bits &= ~BIT_ULL(slot)) {
-		slot = oldest_of(&ep->slots, bits);
+		slot = tgw_slots_oldest(ep->slots.copies, bits);
 		tgw_op_end(take(ep, slot), err);
 	}
 }

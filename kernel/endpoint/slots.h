@@ -6,6 +6,7 @@
 #ifndef TGW_ENDPOINT_SLOTS_H
 #define TGW_ENDPOINT_SLOTS_H
 
+#include <linux/bits.h>
 #include <linux/tagwire_rings.h>
 
 struct tgw_endpoint;
@@ -19,6 +20,17 @@ struct tgw_slots {
 	u64 owed; /* taken, with the completion yet to be written */
 	struct tgw_slot copies[TGW_SLOTS]; /* of the live ones */
 };
+
+/* The bit of the slot that @commit names, if any. */
+static inline u64 tgw_committed_slot(u64 commit)
+{
+	if (!(commit & TGW_COMMIT_SLOT_VALID))
+		return 0;
+	return BIT_ULL((commit >> TGW_COMMIT_SLOT_SHIFT) % TGW_SLOTS);
+}
+
+/* One of @bits, which is not 0, even if @slots change. Needs no lock. */
+unsigned int tgw_slots_oldest(const struct tgw_slot *slots, u64 bits);
 
 void tgw_slots_hand_back(struct tgw_endpoint *ep);
 void tgw_slots_set_armed(struct tgw_endpoint *ep, bool armed);

@@ -5,10 +5,9 @@
 #include <linux/sched/signal.h>
 
 #include "endpoint.h"
+#include "inspect/trace.h"
 #include "proto/direct.h"
 
-/* Operations that an endpoint may have unfinished or unreported. */
-#define OPS_MAX SZ_2M
 /* One hold of the lock reads this many entries, or for this many jiffies. */
 #define TURN_ENTRIES 256
 #define TURN_JIFFIES 2
@@ -20,7 +19,7 @@ static bool submit(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
 	struct tgw_op *op;
 	int err;
 
-	if (ep->core.busy_ops + ep->overflow_count >= OPS_MAX)
+	if (ep->core.busy_ops + ep->overflow_count >= TGW_OPS_MAX)
 		return tgw_cq_reject(ep, sqe, -ENOBUFS);
 	op = tgw_op_try_alloc(&ep->core, sqe->opcode);
 	if (!op)
@@ -29,6 +28,7 @@ static bool submit(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
 	op->flags = sqe->flags;
 	op->result.cookie = sqe->cookie;
 	op->result.key = sqe->key;
+	trace_tagwire_post(op, sqe->length);
 	err = tgw_sqe_submit(op, sqe, payload);
 	if (err)
 		tgw_op_end(op, err);
@@ -94,8 +94,7 @@ int tgw_sq_lock(struct tgw_endpoint *ep, struct tgw_batch *batch)
 
 int tgw_sq_direct(struct tgw_endpoint *ep)
 {
-	struct tgw_ring ring = { ep->sq.cells, ep->sq.size,
-				 READ_ONCE(ep->sq.position) };
+	struct tgw_ring ring = tgw_sq_snapshot(ep);
 	struct tgw_sqe *entry = tgw_ring_entry(&ring), sqe;
 	struct tgw_peer *peer;
 	u64 length;
@@ -107,5 +106,6 @@ int tgw_sq_direct(struct tgw_endpoint *ep)
 	if (!peer || !tgw_sqe_is_direct(&sqe, &length) ||
 	    !tgw_direct_access(peer, &sqe, length, entry + 1))
 		return -EAGAIN;
+	data_race(ep->core.stats[TGW_STAT_DIRECT]++);
 	return 0;
 }

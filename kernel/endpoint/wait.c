@@ -15,6 +15,8 @@ static void set_armed(struct tgw_endpoint *ep, u32 armed)
 	bool kernel_only = armed || ep->core.counters.events & TGW_COUNT_RECV;
 
 	WRITE_ONCE(ep->armed, armed);
+	if (!armed)
+		tgw_glances_start();
 	if (kernel_only == ep->kernel_only)
 		return;
 	ep->kernel_only = kernel_only;

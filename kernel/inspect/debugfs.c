@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Counters, the links' state, and switches that make links misbehave. */
+/* The links' state, and switches that make links misbehave. */
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 #include <net/ipv6.h>
 
 #include "inspect/inspect.h"
 #include "link/internal.h"
-#include "proto/core.h"
 
 static struct dentry *directory;
 
@@ -100,29 +99,6 @@ static int rails_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(rails);
 
-static void show_total(struct seq_file *file, const char *name,
-		       const atomic64_t *total)
-{
-	seq_printf(file, "%s %llu\n", name, (u64)atomic64_read(total));
-}
-
-static int totals_show(struct seq_file *file, void *unused)
-{
-	show_total(file, "endpoints", &tgw_totals.endpoints);
-	show_total(file, "arrived", &tgw_totals.arrived);
-	show_total(file, "sent_short", &tgw_totals.sent_short);
-	show_total(file, "sent_buffered", &tgw_totals.sent_buffered);
-	show_total(file, "sent_rendezvous", &tgw_totals.sent_rendezvous);
-	show_total(file, "sent_active", &tgw_totals.sent_active);
-	show_total(file, "accesses", &tgw_totals.accesses);
-	show_total(file, "served", &tgw_totals.served);
-	show_total(file, "triggered", &tgw_totals.triggered);
-	show_total(file, "lanes", &tgw_totals.lanes);
-	show_total(file, "lane_cells", &tgw_totals.lane_cells);
-	return 0;
-}
-DEFINE_SHOW_ATTRIBUTE(totals);
-
 static void sever_link(struct tgw_link *link, void *unused)
 {
 	WRITE_ONCE(link->sever, true);
@@ -145,7 +121,7 @@ void tgw_debugfs_init(void)
 	directory = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	debugfs_create_file("links", 0400, directory, NULL, &links_fops);
 	debugfs_create_file("rails", 0400, directory, NULL, &rails_fops);
-	debugfs_create_file("totals", 0400, directory, NULL, &totals_fops);
+	tgw_debugfs_add_endpoints(directory);
 	debugfs_create_file_unsafe("sever", 0200, directory, NULL, &sever_fops);
 	debugfs_create_u16("wire_version", 0600, directory,
 			   &switches->wire_version);

@@ -5,6 +5,31 @@
 
 static const struct genl_ops ops[] = {
 	{
+		.cmd = TGW_CMD_HOST_GET,
+		.doit = tgw_netlink_host_get,
+	},
+	{
+		.cmd = TGW_CMD_ENDPOINT_GET,
+		.policy = tgw_endpoint_policy,
+		.maxattr = TGW_A_ENDPOINT_ID,
+		.dumpit = tgw_netlink_endpoint_get,
+		.done = tgw_netlink_dump_done,
+	},
+	{
+		.cmd = TGW_CMD_PEER_GET,
+		.policy = tgw_endpoint_policy,
+		.maxattr = TGW_A_ENDPOINT_ID,
+		.dumpit = tgw_netlink_peer_get,
+		.done = tgw_netlink_dump_done,
+	},
+	{
+		.cmd = TGW_CMD_QUEUE_GET,
+		.policy = tgw_endpoint_policy,
+		.maxattr = TGW_A_ENDPOINT_LIMIT,
+		.dumpit = tgw_netlink_queue_get,
+		.done = tgw_netlink_dump_done,
+	},
+	{
 		.cmd = TGW_CMD_RAIL_ADD,
 		.flags = GENL_ADMIN_PERM,
 		.policy = tgw_rail_add_policy,

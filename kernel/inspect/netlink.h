@@ -8,6 +8,14 @@
 
 extern struct genl_family tgw_genl_family;
 
+/* dump.c, netlink_endpoint.c, netlink_peer.c and netlink_queue.c */
+extern const struct nla_policy tgw_endpoint_policy[TGW_A_ENDPOINT_LIMIT + 1];
+int tgw_netlink_host_get(struct sk_buff *request, struct genl_info *info);
+int tgw_netlink_endpoint_get(struct sk_buff *skb, struct netlink_callback *cb);
+int tgw_netlink_peer_get(struct sk_buff *skb, struct netlink_callback *cb);
+int tgw_netlink_queue_get(struct sk_buff *skb, struct netlink_callback *cb);
+int tgw_netlink_dump_done(struct netlink_callback *cb);
+
 /* netlink_rail.c */
 extern const struct nla_policy tgw_rail_add_policy[TGW_A_RAIL_SERVICE_LEVEL + 1];
 extern const struct nla_policy tgw_rail_del_policy[TGW_A_RAIL_IFINDEX + 1];

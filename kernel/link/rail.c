@@ -10,6 +10,7 @@
 #include <net/ipv6.h>
 #include <rdma/ib_verbs.h>
 
+#include "inspect/inspect.h"
 #include "link/internal.h"
 
 /* A new RDMA device learns its addresses a little later. */
@@ -112,6 +113,7 @@ static void rail_destroy(struct tgw_rail *rail)
 	struct tgw_outlet *outlet;
 
 	lockdep_assert_held(&admin_lock);
+	tgw_sysfs_rail_remove(rail->directory);
 	mutex_lock(&tgw_links_lock);
 	list_del(&rail->node);
 	tgw_for_each_outlet(outlet, rail)
@@ -335,8 +337,10 @@ int tgw_rail_create(struct tgw_host *host, const struct tgw_rail_config *config,
 
 	mutex_lock(&admin_lock);
 	err = rail_take_slot(rail, extack) ?: rail_listen(rail, extack);
-	if (!err)
+	if (!err) {
 		rail_update(rail);
+		rail->directory = tgw_sysfs_rail_add(rail);
+	}
 	mutex_unlock(&admin_lock);
 	if (err)
 		kfree(rail);

@@ -100,6 +100,7 @@ struct tgw_outlet {
  * @host: whose it is
  * @slot: below TGW_MAX_RAILS, and unique among the host's rails
  * @config: with the defaults filled in
+ * @directory: in sysfs, or NULL
  * @outlets: by transport. With none open, the rail waits for its RDMA device.
  */
 struct tgw_rail {
@@ -107,6 +108,7 @@ struct tgw_rail {
 	struct tgw_host *host;
 	u8 slot;
 	struct tgw_rail_config config;
+	struct kobject *directory;
 	struct tgw_outlet outlets[TGW_TRANSPORTS];
 };
 

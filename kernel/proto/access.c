@@ -193,6 +193,7 @@ static void list_source(struct tgw_op *op)
 
 	op->send.rendezvous = true;
 	list_add_tail(&op->node, &in->sources);
+	tgw_op_wait(op, TGW_WAIT_TRANSFER);
 	in->moving++;
 }
 

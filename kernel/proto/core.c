@@ -6,11 +6,13 @@
 #include <linux/nsproxy.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
 #include <net/net_namespace.h>
 
 #include "core.h"
+#include "link/rail.h"
 #include "op.h"
 #include "pair.h"
 #include "quota.h"
@@ -22,7 +24,6 @@
 /* After a search that no hash table served, others keep away for this long. */
 #define SLOW_TIME (10 * HZ)
 
-struct tgw_totals tgw_totals;
 struct workqueue_struct *tgw_workqueue;
 
 /* By id. Readers use RCU. */
@@ -44,6 +45,7 @@ static void core_free(struct work_struct *work)
 	tgw_counters_destroy(&core->counters);
 	xa_destroy(&core->claims);
 	xa_destroy(&core->sends);
+	put_pid(core->owner);
 	put_net(core->net);
 	mutex_destroy(&core->lock);
 	tgw_endpoint_free(core);
@@ -156,8 +158,10 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	get_random_bytes(core->secret, sizeof(core->secret));
 	memcpy(core->job_key, setup->job_key, sizeof(core->job_key));
 	core->any_user = setup->flags & TGW_SETUP_ANY_USER;
+	core->owner = get_pid(task_tgid(current));
 	core->net = get_net(current->nsproxy->net_ns);
 	core->host = tgw_host_of(core->net);
+	core->host_net = core->host->net;
 
 	INIT_WORK(&core->free_work, core_free);
 	INIT_WORK(&core->work, core_work);
@@ -170,6 +174,9 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	tgw_counters_init(&core->counters);
 	INIT_LIST_HEAD(&core->chores);
 	INIT_LIST_HEAD(&core->worker_chores);
+	INIT_LIST_HEAD(&core->waiting);
+	tgw_bookmarks_init(&core->bookmarks);
+	core->stats[TGW_STAT_ENDPOINTS_OPENED] = 1;
 	spin_lock_init(&core->inbox_lock);
 	INIT_LIST_HEAD(&core->inbox);
 	init_llist_head(&core->released);
@@ -296,6 +303,15 @@ static void judge_speed(struct tgw_core *core)
 	}
 }
 
+/* Returns whether somebody has left work for the lock's holder. */
+static bool unlock_and_check(struct tgw_core *core)
+{
+	mutex_unlock(&core->lock);
+	/* Pairs with the exchange in core_run(). */
+	smp_mb();
+	return atomic_read(&core->missed);
+}
+
 void tgw_core_unlock(struct tgw_core *core)
 {
 	struct tgw_batch *batch = core->batch;
@@ -305,11 +321,7 @@ void tgw_core_unlock(struct tgw_core *core)
 	judge_speed(core);
 	set_active_memcg(core->outer_memcg);
 	core->batch = NULL;
-	mutex_unlock(&core->lock);
-
-	/* Pairs with the exchange in core_run(). */
-	smp_mb();
-	if (!atomic_read(&core->missed))
+	if (!unlock_and_check(core))
 		return;
 	/* A steady stream of arrivals must not keep one thread here. */
 	if (visiting)
@@ -318,17 +330,15 @@ void tgw_core_unlock(struct tgw_core *core)
 		tgw_core_kick(core, batch);
 }
 
-static void add_to_totals(const struct tgw_counts *counts)
+int tgw_core_lock_to_read(struct tgw_core *core)
 {
-	atomic64_inc(&tgw_totals.endpoints);
-	atomic64_add(counts->arrived, &tgw_totals.arrived);
-	atomic64_add(counts->sent_short, &tgw_totals.sent_short);
-	atomic64_add(counts->sent_buffered, &tgw_totals.sent_buffered);
-	atomic64_add(counts->sent_rendezvous, &tgw_totals.sent_rendezvous);
-	atomic64_add(counts->sent_active, &tgw_totals.sent_active);
-	atomic64_add(counts->accesses, &tgw_totals.accesses);
-	atomic64_add(counts->served, &tgw_totals.served);
-	atomic64_add(counts->triggered, &tgw_totals.triggered);
+	return mutex_lock_killable(&core->lock);
+}
+
+void tgw_core_unlock_after_reading(struct tgw_core *core)
+{
+	if (unlock_and_check(core))
+		tgw_core_queue(core, &core->work);
 }
 
 void tgw_core_close(struct tgw_core *core)
@@ -345,7 +355,6 @@ void tgw_core_close(struct tgw_core *core)
 	}
 	tgw_regions_close(core);
 	tgw_space_stop(&core->space);
-	add_to_totals(&core->counts);
 }
 
 /*

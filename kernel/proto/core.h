@@ -8,7 +8,8 @@
  *	    tgw_move.lock
  *	      tgw_mover.lock
  *		tgw_space.lock
- *	    tgw_core.inbox_lock, tgw_cache.lock, the xarrays' locks, tgw_lanes.map_lock
+ *	    tgw_core.inbox_lock, tgw_cache.lock, the xarrays' locks, tgw_lanes.map_lock,
+ *	    tgw_bookmarks.lock
  *
  * A process can keep its own core's lock for long, so links and other endpoints
  * do not wait for it. They try it, and else leave their frame in the inbox for
@@ -29,6 +30,7 @@
 #include <linux/xarray.h>
 
 #include "batch.h"
+#include "bookmark.h"
 #include "chore.h"
 #include "counter.h"
 #include "credit.h"
@@ -36,6 +38,7 @@
 #include "match.h"
 #include "mem/space.h"
 #include "move.h"
+#include "stats.h"
 #include "wire.h"
 
 /*
@@ -51,10 +54,12 @@ struct tgw_core {
 	u64 id;
 	u8 secret[TGW_SECRET_SIZE];
 	u64 job_key[2];
+	struct pid *owner;
 	u32 uid;
 	bool any_user;
 	struct net *net;
-	struct tgw_host *host;
+	struct tgw_host *host; /* may go before a closed core, on unloading */
+	struct net *host_net; /* @net, or the one whose rails it shares */
 	struct tgw_space space;
 
 	struct mutex lock; /* guards all down to @inbox_lock */
@@ -91,7 +96,12 @@ struct tgw_core {
 	size_t busy_ops; /* not yet completed */
 	size_t waiting_injects;
 	size_t faulting_sends; /* read without the lock too */
-	struct tgw_counts counts;
+	size_t waiting_sends;
+	struct list_head waiting; /* operations other than queued receives */
+	size_t waiting_count;
+	struct tgw_bookmarks bookmarks; /* in @waiting, @posted and @held */
+	u32 last_serial;
+	u64 stats[TGW_STATS];
 
 	spinlock_t inbox_lock; /* guards the next two */
 	struct list_head inbox; /* frames that have not been handled */
@@ -105,22 +115,6 @@ struct tgw_core {
 	struct tgw_mover mover;
 };
 
-/* Sums over the endpoints, and the lanes, that have closed. */
-struct tgw_totals {
-	atomic64_t endpoints;
-	atomic64_t arrived;
-	atomic64_t sent_short;
-	atomic64_t sent_buffered;
-	atomic64_t sent_rendezvous;
-	atomic64_t sent_active;
-	atomic64_t accesses;
-	atomic64_t served;
-	atomic64_t triggered;
-	atomic64_t lanes;
-	atomic64_t lane_cells;
-};
-
-extern struct tgw_totals tgw_totals;
 extern struct workqueue_struct *tgw_workqueue;
 
 int tgw_cores_init(void);
@@ -144,7 +138,10 @@ void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch);
 /* The caller holds a reference, and runs @batch after unlocking. */
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch);
 bool tgw_core_trylock(struct tgw_core *core, struct tgw_batch *batch);
+/* For a reader, who does none of the core's work. Returns 0 or -EINTR. */
+int tgw_core_lock_to_read(struct tgw_core *core);
 
+void tgw_core_unlock_after_reading(struct tgw_core *core);
 void tgw_core_unlock(struct tgw_core *core);
 /* Fails all operations, except that short and buffered sends still go out. */
 void tgw_core_close(struct tgw_core *core);

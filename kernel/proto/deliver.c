@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "deliver.h"
 #include "frame.h"
+#include "inspect/trace.h"
 #include "route.h"
 
 /*
@@ -47,21 +48,14 @@ static void retire_matched(struct tgw_op *op)
 	}
 }
 
+static void keep_message(struct tgw_op *op, const void *bytes)
+{
+	op->message = tgw_message_keep(op->message);
+}
+
 static void copy_out(struct tgw_op *op)
 {
-	int err = tgw_bulk_status(&op->bulk);
-
-	if (!err)
-		op->copied += tgw_buffer_write(&op->bulk.buffer, op->copied,
-					       op->message->bytes + op->copied,
-					       op->bulk.length - op->copied);
-	if (!err && op->copied < op->bulk.length) {
-		op->message = tgw_message_keep(op->message);
-		err = tgw_op_fault(op, true, copy_out);
-		if (!err)
-			return;
-	}
-	tgw_op_end(op, err);
+	tgw_op_store(op, op->message->bytes, keep_message, copy_out);
 }
 
 /* A receive is counted only once its bytes are in the buffer. */
@@ -77,6 +71,8 @@ void tgw_deliver(struct tgw_op *op, struct tgw_message *message)
 {
 	u32 send_id = message->send_id;
 
+	trace_tagwire_match(message->peer, false, message->sequence,
+			    op->serial);
 	op->peer = message->peer;
 	op->peer->matched++;
 	op->retire = retire_matched;

@@ -108,6 +108,8 @@ void tgw_flush_start(struct tgw_op *op)
 	struct tgw_peer *peer = op->peer;
 	struct tgw_stream *stream;
 
+	if (tgw_flush_has_work(peer))
+		tgw_op_wait(op, TGW_WAIT_EARLIER);
 	if (peer->lost_sends)
 		tgw_bulk_fail(&op->bulk, peer->send_error);
 	if (tgw_key_class(&op->result.key) == TGW_CLASS_ACTIVE) {
@@ -126,6 +128,11 @@ void tgw_flush_start(struct tgw_op *op)
 	tgw_op_end(op, 0);
 }
 
+static bool must_wait(const struct tgw_peer *peer)
+{
+	return tgw_flush_has_work(peer) || !list_empty(&peer->fenced);
+}
+
 /* Returns 0 or -ENOMEM. */
 static int flush_all(struct tgw_op *parent)
 {
@@ -136,8 +143,9 @@ static int flush_all(struct tgw_op *parent)
 
 	xa_for_each(&core->peers, number, peer) {
 		cond_resched();
-		if (!tgw_flush_has_work(peer) && list_empty(&peer->fenced) &&
-		    (!peer->lost_sends || peer->loss_reported))
+		if (must_wait(peer))
+			tgw_op_wait(parent, TGW_WAIT_EARLIER);
+		else if (!peer->lost_sends || peer->loss_reported)
 			continue;
 		child = tgw_op_try_alloc(core, TGW_OP_FLUSH);
 		if (!child)
@@ -149,9 +157,17 @@ static int flush_all(struct tgw_op *parent)
 
 void tgw_flush_post(struct tgw_op *op)
 {
+	u64 *stats = op->core->stats;
+	int err;
+
+	stats[TGW_STAT_FLUSH]++;
 	op->start = tgw_flush_start;
-	if (op->peer)
+	if (op->peer) {
+		stats[TGW_STAT_FLUSH_WAITED] += must_wait(op->peer);
 		tgw_order_post(op);
-	else
-		tgw_op_end(op, flush_all(op));
+		return;
+	}
+	err = flush_all(op);
+	stats[TGW_STAT_FLUSH_WAITED] += !!op->waiting.next;
+	tgw_op_end(op, err);
 }

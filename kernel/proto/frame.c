@@ -138,6 +138,7 @@ static int receive_message(struct tgw_peer *peer, const void *bytes,
 	err = tgw_credit_receive(peer, tgw_message_size(&message));
 	if (err)
 		return err;
+	message.sequence = peer->credit.received.messages;
 
 	/* (H): what the sender wrote to its lane earlier comes first. */
 	err = tgw_endpoint_drain_lane(peer);

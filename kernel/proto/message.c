@@ -23,6 +23,8 @@ struct tgw_message *tgw_message_keep(struct tgw_message *message)
 	copy->data = message->data;
 	copy->bytes = memcpy(copy + 1, message->bytes, size);
 	copy->send_id = message->send_id;
+	copy->sequence = message->sequence;
+	copy->since = jiffies;
 	copy->flags = message->flags;
 	copy->kept = true;
 	if (is_event(copy))

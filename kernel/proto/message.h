@@ -15,6 +15,8 @@ struct tgw_message {
 	u64 data;
 	const void *bytes;
 	u32 send_id;
+	u32 sequence; /* in its pair, for traces; 0 from a lane */
+	u32 since; /* the low bits of jiffies when it was kept */
 	u8 flags; /* TGW_MESSAGE_* */
 	bool kept;
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/slab.h>
 
+#include "inspect/trace.h"
 #include "message.h"
 #include "op.h"
 #include "upcalls.h"
@@ -9,11 +10,33 @@ void tgw_op_complete(struct tgw_op *op)
 {
 	struct tgw_counters *counters = &op->core->counters;
 
+	trace_tagwire_complete(op, op->result.length);
+	if (unlikely(op->result.status) &&
+	    op->result.opcode != TGW_EVENT_PEER_LOST)
+		op->core->stats[TGW_STAT_FAILED]++;
 	if (counters->events)
 		tgw_counters_note(counters,
 				  tgw_counters_event(&op->result, op->flags),
 				  op->result.status);
 	tgw_endpoint_complete(op);
+}
+
+void tgw_op_wait(struct tgw_op *op, enum tgw_wait_reason reason)
+{
+	op->wait = reason;
+	trace_tagwire_wait(op);
+	if (op->waiting.next)
+		return;
+	op->since = jiffies;
+	list_add_tail(&op->waiting, &op->core->waiting);
+	op->core->waiting_count++;
+}
+
+static void stop_waiting(struct tgw_op *op)
+{
+	tgw_bookmarks_pass(&op->core->bookmarks, &op->waiting);
+	list_del(&op->waiting);
+	op->core->waiting_count--;
 }
 
 static void op_retire(struct tgw_op *op)
@@ -25,6 +48,8 @@ static void op_retire(struct tgw_op *op)
 		return;
 	op->result.status = tgw_bulk_status(&op->bulk);
 	list_del_init(&op->node);
+	if (op->waiting.next)
+		stop_waiting(op);
 	if (op->retire)
 		op->retire(op);
 	else
@@ -66,6 +91,7 @@ static struct tgw_op *op_init(struct tgw_op *op, struct tgw_core *core,
 	lockdep_assert_held(&core->lock);
 	memset(op, 0, sizeof(*op));
 	op->core = core;
+	op->serial = ++core->last_serial;
 	op->result.opcode = opcode;
 	INIT_LIST_HEAD(&op->node);
 	INIT_LIST_HEAD(&op->member);
@@ -134,5 +160,33 @@ int tgw_op_fault(struct tgw_op *op, bool write,
 		return -ESHUTDOWN;
 	/* Not too late: op_fault_done() waits for the lock. */
 	refcount_inc(&op->bulk.users);
+	tgw_op_wait(op, TGW_WAIT_FAULT);
 	return 0;
+}
+
+bool tgw_op_read(struct tgw_op *op, void *bytes, size_t length)
+{
+	op->copied += tgw_buffer_read(&op->bulk.buffer, op->copied,
+				      bytes + op->copied, length - op->copied);
+	return op->copied == length;
+}
+
+void tgw_op_store(struct tgw_op *op, const void *bytes,
+		  void (*keep)(struct tgw_op *op, const void *bytes),
+		  void (*resume)(struct tgw_op *op))
+{
+	size_t length = op->bulk.length;
+	int err = tgw_bulk_status(&op->bulk);
+
+	if (!err)
+		op->copied += tgw_buffer_write(&op->bulk.buffer, op->copied,
+					       bytes + op->copied,
+					       length - op->copied);
+	if (!err && op->copied < length) {
+		keep(op, bytes);
+		err = tgw_op_fault(op, true, resume);
+		if (!err)
+			return;
+	}
+	tgw_op_end(op, err);
 }

@@ -5,6 +5,8 @@
 #ifndef TGW_PROTO_OP_H
 #define TGW_PROTO_OP_H
 
+#include <linux/tagwire_netlink.h>
+
 #include "core.h"
 
 struct tgw_message;
@@ -24,6 +26,10 @@ enum tgw_request_phase {
  * @member: of its stream, or of @region
  * @result: the completion so far
  * @flags: TGW_SQE_*
+ * @wait: enum tgw_wait_reason, while it is on the core's list of the waiting
+ * @serial: names it in traces
+ * @since: the low bits of jiffies when it joined that list, or the posted queue
+ * @waiting: on that list; next is NULL before
  * @slot: the bit of the slot that it came from, if any
  * @bulk: the buffer and the status. The protocol is one of its users; a fault,
  *	a link or a local move may be others. The last one retires it.
@@ -47,6 +53,10 @@ struct tgw_op {
 	struct list_head member;
 	struct tgw_cqe result;
 	u16 flags;
+	u8 wait;
+	u32 serial;
+	u32 since;
+	struct list_head waiting;
 	u64 slot;
 	struct tgw_bulk bulk;
 	struct llist_node released;
@@ -97,6 +107,8 @@ struct tgw_op *tgw_op_alloc(struct tgw_core *core, u8 opcode);
 void tgw_op_end(struct tgw_op *op, int err);
 /* Counts and reports it, and so disposes of it. */
 void tgw_op_complete(struct tgw_op *op);
+/* It cannot finish at once: lets those who inspect the endpoint see why. */
+void tgw_op_wait(struct tgw_op *op, enum tgw_wait_reason reason);
 void tgw_op_free(struct tgw_op *op);
 void tgw_ops_retire_released(struct tgw_core *core);
 
@@ -108,5 +120,15 @@ static inline bool tgw_op_is_inject(const struct tgw_op *op)
 /* Brings in the buffer from @op->copied on, then calls @resume. */
 int tgw_op_fault(struct tgw_op *op, bool write,
 		 void (*resume)(struct tgw_op *op));
+
+/* Copies on from the buffer. Returns whether @bytes now has all @length. */
+bool tgw_op_read(struct tgw_op *op, void *bytes, size_t length);
+/*
+ * Copies on into the buffer, and ends @op. If that needs a fault, calls @keep to
+ * make @bytes last, and later @resume, which is to come back here.
+ */
+void tgw_op_store(struct tgw_op *op, const void *bytes,
+		  void (*keep)(struct tgw_op *op, const void *bytes),
+		  void (*resume)(struct tgw_op *op));
 
 #endif /* TGW_PROTO_OP_H */

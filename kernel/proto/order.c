@@ -81,6 +81,7 @@ static void join_queue(struct tgw_op *op)
 	struct tgw_peer *peer = op->peer;
 
 	list_add_tail(&op->node, &peer->fenced);
+	tgw_op_wait(op, TGW_WAIT_FENCE);
 	op->core->waiting_injects += tgw_op_is_inject(op);
 	if (list_is_singular(&peer->fenced))
 		set_closed(peer, true);

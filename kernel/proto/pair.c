@@ -89,6 +89,8 @@ void tgw_pair_accepted(struct tgw_peer *peer, u32 remote_number)
 		return;
 	peer->state = TGW_PEER_OPEN;
 	peer->remote_number = remote_number;
+	if (peer->local && peer->local->uid == peer->core->uid)
+		peer->process = get_pid(peer->local->owner);
 	tgw_budget_count_pairs(&peer->core->budget, 1);
 	tgw_credit_update(peer);
 	tgw_send_pump(peer);
@@ -184,6 +186,7 @@ static void report_loss(struct tgw_peer *peer)
 {
 	struct tgw_op *op = tgw_op_alloc(peer->core, TGW_EVENT_PEER_LOST);
 
+	peer->core->stats[TGW_STAT_PEERS_LOST]++;
 	op->result.key.scope = tgw_peer_scope(peer);
 	tgw_op_end(op, peer->error);
 }

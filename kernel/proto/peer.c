@@ -39,6 +39,7 @@ void tgw_peers_destroy(struct tgw_core *core)
 	}
 	xa_destroy(&core->contacts);
 	xa_for_each(&core->peers, number, peer) {
+		put_pid(peer->process);
 		kvfree(peer->streams);
 		kfree(peer);
 		cond_resched();

@@ -34,6 +34,7 @@ struct tgw_peer {
 	u32 remote_number; /* the other side's for us, once open */
 	struct tgw_core *local; /* one of these two, while opening or open */
 	struct tgw_link *link;
+	struct pid *process; /* of a local peer of the same user, once open */
 
 	struct list_head triggered; /* operations that wait for a counter */
 	struct list_head fenced; /* those that wait at the gate */
@@ -122,6 +123,20 @@ static inline u8 tgw_key_class(const struct tgw_key *key)
 static inline bool tgw_class_is_matched(u8 class)
 {
 	return class == TGW_CLASS_TAGGED || class == TGW_CLASS_UNTAGGED;
+}
+
+/* @key of an operation as others may see it: with a tag only if that is one. */
+static inline struct tgw_key tgw_key_censor(u8 opcode,
+					    const struct tgw_key *key)
+{
+	struct tgw_key shown = *key;
+
+	if (tgw_key_class(key) >= TGW_CLASS_ACCESS ||
+	    (opcode >= TGW_OP_PUT && opcode != TGW_EVENT_ACTIVE)) {
+		shown.tag = 0;
+		shown.scope &= TGW_SCOPE_PEER | TGW_SCOPE_CLASS;
+	}
+	return shown;
 }
 
 #endif /* TGW_PROTO_PEER_H */

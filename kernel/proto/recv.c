@@ -2,6 +2,7 @@
 #include <linux/sched/signal.h>
 
 #include "deliver.h"
+#include "inspect/trace.h"
 #include "pair.h"
 #include "recv.h"
 #include "upcalls.h"
@@ -13,6 +14,8 @@ static bool is_urgent(const struct tgw_message *message)
 
 static void hold(struct tgw_core *core, struct tgw_message *message)
 {
+	trace_tagwire_hold(message->peer, false, message->sequence, 0);
+	core->stats[TGW_STAT_UNEXPECTED]++;
 	tgw_held_add(&core->held, &message->held);
 	if (message->flags & TGW_MESSAGE_RENDEZVOUS)
 		message->peer->announcements++;
@@ -22,6 +25,7 @@ static void hold(struct tgw_core *core, struct tgw_message *message)
 
 static void unhold(struct tgw_message *message)
 {
+	tgw_bookmarks_pass(&message->peer->core->bookmarks, &message->held.all);
 	tgw_held_remove(&message->peer->core->held, &message->held);
 	if (message->flags & TGW_MESSAGE_RENDEZVOUS)
 		message->peer->announcements--;
@@ -35,6 +39,7 @@ static struct tgw_op *op_of(struct tgw_posted *entry)
 
 static struct tgw_op *unqueue(struct tgw_op *op)
 {
+	tgw_bookmarks_pass(&op->core->bookmarks, &op->recv.posted.all);
 	tgw_posted_remove(&op->core->posted, &op->recv.posted);
 	if (op->peer)
 		list_del_init(&op->node);
@@ -77,7 +82,7 @@ void tgw_recv_arrive(struct tgw_message *message)
 	struct tgw_op *op;
 
 	lockdep_assert_held(&core->lock);
-	core->counts.arrived++;
+	core->stats[TGW_STAT_ARRIVED]++;
 	tgw_endpoint_take_over(core);
 	op = tgw_endpoint_match_slot(core, &message->held.key);
 	if (op)
@@ -164,6 +169,7 @@ void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
 		tgw_recv_accept(op, found);
 		return;
 	}
+	op->since = jiffies;
 	op->recv.posted.key = *key;
 	op->recv.posted.mask = *mask;
 	tgw_posted_add(&core->posted, &op->recv.posted);

@@ -207,7 +207,7 @@ void tgw_region_count(struct tgw_core *core, struct tgw_region *region,
 {
 	struct tgw_counter_state *counter = region->counters[write];
 
-	core->counts.served++;
+	core->stats[TGW_STAT_SERVED]++;
 	if (counter)
 		tgw_counter_set(counter, counter->value + 1, counter->errors);
 	tgw_counters_note(&core->counters,

@@ -90,25 +90,18 @@ static void pump(struct tgw_stream *stream);
 static void resume_filling(struct tgw_op *op)
 {
 	op->send.faulting = false;
+	tgw_op_wait(op, TGW_WAIT_CREDIT);
 	pump(stream_of(op));
 }
 
 /* Returns -EAGAIN if the buffer needs a fault, which it starts. */
 static int fill_frame(struct tgw_op *op)
 {
-	u32 size = size_of(op);
-	int err;
-
 	if (!op->send.frame && build_frame(op))
 		return -ENOMEM;
-	op->copied += tgw_buffer_read(&op->bulk.buffer, op->copied,
-				      wire_of(op)->bytes + op->copied,
-				      size - op->copied);
-	if (op->copied == size)
+	if (tgw_op_read(op, wire_of(op)->bytes, size_of(op)))
 		return 0;
-	err = tgw_op_fault(op, false, resume_filling);
-	op->send.faulting = !err;
-	return err ?: -EAGAIN;
+	return tgw_send_fault(op, resume_filling);
 }
 
 /* The bytes of a long put or active message stay here for the target to pull. */
@@ -176,7 +169,7 @@ static void leave_backlog(struct tgw_op *op, enum tgw_request_phase phase)
 {
 	list_del_init(&op->node);
 	op->send.phase = phase;
-	op->core->counts.waiting_sends--;
+	op->core->waiting_sends--;
 	op->core->waiting_injects -= tgw_op_is_inject(op);
 	if (phase == TGW_REQUEST_OVER && op->result.opcode == TGW_OP_ACTIVE) {
 		op->peer->issued--;
@@ -195,6 +188,26 @@ static void turn_to_results(struct tgw_op *op)
 	op->copied = 0;
 }
 
+static enum tgw_stat kind_of(const struct tgw_op *op)
+{
+	switch (op->result.opcode) {
+	case TGW_OP_ACTIVE:
+		return TGW_STAT_ACTIVE;
+	case TGW_OP_PUT:
+		return TGW_STAT_PUT;
+	case TGW_OP_GET:
+		return TGW_STAT_GET;
+	default:
+		return TGW_STAT_ATOMIC;
+	}
+}
+
+static bool is_short(const struct tgw_op *op)
+{
+	return size_of(op) ? op->flags & TGW_SQE_INLINE :
+			     op->result.length <= TGW_SHORT_MAX;
+}
+
 static void transmit(struct tgw_initiator *out, struct tgw_op *op)
 {
 	add_cost(&out->sent, op);
@@ -202,10 +215,8 @@ static void transmit(struct tgw_initiator *out, struct tgw_op *op)
 		wire_of(op)->header.flags |= TGW_REQUEST_ASK;
 		out->asked = out->sent;
 	}
-	if (op->result.opcode == TGW_OP_ACTIVE)
-		op->core->counts.sent_active++;
-	else
-		op->core->counts.accesses++;
+	tgw_send_count(op, kind_of(op), is_short(op));
+	tgw_op_wait(op, TGW_WAIT_ANSWER);
 	if (op->result.opcode == TGW_OP_FETCH)
 		turn_to_results(op);
 	leave_backlog(op, TGW_REQUEST_SENT);
@@ -301,6 +312,7 @@ static void start_request(struct tgw_op *op)
 	}
 	tgw_direct_update(peer);
 	pump(stream);
+	tgw_send_note_stall(&stream->out.backlog);
 }
 
 int tgw_request_prepare(struct tgw_op *op, const void *bytes)
@@ -317,32 +329,17 @@ int tgw_request_prepare(struct tgw_op *op, const void *bytes)
 	return 0;
 }
 
-static void store_results(struct tgw_op *op, const void *bytes);
+static void keep_results(struct tgw_op *op, const void *bytes)
+{
+	if (op->send.frame)
+		return;
+	op->send.frame = tgw_frame_alloc(op->core, op->bulk.length);
+	memcpy(op->send.frame->bytes, bytes, op->bulk.length);
+}
 
 static void resume_storing(struct tgw_op *op)
 {
-	store_results(op, op->send.frame->bytes);
-}
-
-static void store_results(struct tgw_op *op, const void *bytes)
-{
-	size_t length = op->bulk.length;
-	int err = tgw_bulk_status(&op->bulk);
-
-	if (!err)
-		op->copied += tgw_buffer_write(&op->bulk.buffer, op->copied,
-					       bytes + op->copied,
-					       length - op->copied);
-	if (!err && op->copied < length) {
-		if (!op->send.frame) {
-			op->send.frame = tgw_frame_alloc(op->core, length);
-			memcpy(op->send.frame->bytes, bytes, length);
-		}
-		err = tgw_op_fault(op, true, resume_storing);
-		if (!err)
-			return;
-	}
-	tgw_op_end(op, err);
+	tgw_op_store(op, op->send.frame->bytes, keep_results, resume_storing);
 }
 
 static void leave_unanswered(struct tgw_initiator *out, struct tgw_op *op)
@@ -369,7 +366,7 @@ static int take_answer(struct tgw_initiator *out, struct tgw_op *op,
 	if (pulls)
 		tgw_route_pull(op, le32_to_cpu(answer->send_id));
 	else if (size)
-		store_results(op, answer->bytes);
+		tgw_op_store(op, answer->bytes, keep_results, resume_storing);
 	else
 		tgw_op_end(op, err);
 	return 0;

@@ -147,6 +147,7 @@ void tgw_route_pull(struct tgw_op *op, u32 id)
 	op->pull.id = id;
 	if (op->bulk.length) {
 		list_add_tail(&op->node, &op->peer->sinks);
+		tgw_op_wait(op, TGW_WAIT_TRANSFER);
 		err = op->peer->send_error ?: start_pull(op);
 		if (!err)
 			return;

@@ -2,6 +2,7 @@
 #include <linux/slab.h>
 
 #include "flush.h"
+#include "inspect/trace.h"
 #include "pair.h"
 #include "route.h"
 #include "send.h"
@@ -62,17 +63,23 @@ static int fill_frame(struct tgw_op *op)
 
 	if (!op->send.frame && build_frame(op, length))
 		return -ENOMEM;
-	op->copied +=
-		tgw_buffer_read(&op->bulk.buffer, op->copied,
-				wire_of(op->send.frame)->bytes + op->copied,
-				length - op->copied);
-	return op->copied < length ? -EAGAIN : 0;
+	if (tgw_op_read(op, wire_of(op->send.frame)->bytes, length))
+		return 0;
+	return -EAGAIN;
+}
+
+int tgw_send_fault(struct tgw_op *op, void (*resume)(struct tgw_op *op))
+{
+	int err = tgw_op_fault(op, false, resume);
+
+	op->send.faulting = !err;
+	return err ?: -EAGAIN;
 }
 
 static void leave_backlog(struct tgw_op *op)
 {
 	list_del_init(&op->node);
-	op->core->counts.waiting_sends--;
+	op->core->waiting_sends--;
 	op->core->waiting_injects -= tgw_op_is_inject(op);
 }
 
@@ -94,12 +101,10 @@ static int fill_or_fault(struct tgw_op *op)
 
 	if (err != -EAGAIN)
 		return err;
-	err = tgw_op_fault(op, false, resume_send);
-	if (err)
-		return err;
-	op->send.faulting = true;
-	WRITE_ONCE(core->faulting_sends, core->faulting_sends + 1);
-	return -EAGAIN;
+	err = tgw_send_fault(op, resume_send);
+	if (err == -EAGAIN)
+		WRITE_ONCE(core->faulting_sends, core->faulting_sends + 1);
+	return err;
 }
 
 static bool needs_answer(const struct tgw_op *op)
@@ -121,6 +126,7 @@ static void resume_send(struct tgw_op *op)
 	struct tgw_core *core = op->core;
 
 	op->send.faulting = false;
+	tgw_op_wait(op, TGW_WAIT_CREDIT);
 	if (core->closing && !list_empty(&op->node) && can_outlive(op))
 		fill_or_fault(op);
 	tgw_send_pump(op->peer);
@@ -209,20 +215,33 @@ static void transmit(struct tgw_peer *peer, struct tgw_frame *frame)
 	tgw_route_send(peer, frame);
 }
 
-static struct tgw_frame *take_frame(struct tgw_op *op)
+void tgw_send_count(const struct tgw_op *op, enum tgw_stat kind, bool is_short)
 {
-	struct tgw_counts *counts = &op->core->counts;
-	struct tgw_frame *frame = op->send.frame;
+	u64 *stats = &op->core->stats[kind];
 
 	if (op->send.rendezvous)
-		counts->sent_rendezvous++;
-	else if (op->flags & TGW_SQE_INLINE)
-		counts->sent_short++;
+		stats[TGW_PATH_ZERO_COPY]++;
 	else
-		counts->sent_buffered++;
+		stats[is_short ? TGW_PATH_SHORT : TGW_PATH_BUFFERED]++;
+	stats[TGW_STAT_BYTES] += op->result.length;
+}
+
+static struct tgw_frame *take_frame(struct tgw_op *op)
+{
+	struct tgw_frame *frame = op->send.frame;
+
+	tgw_send_count(op, TGW_STAT_SEND, op->flags & TGW_SQE_INLINE);
 	op->send.frame = NULL;
 	leave_backlog(op);
 	return frame;
+}
+
+static void await_answer(struct tgw_op *op)
+{
+	bool needs_match = op->send.rendezvous || op->flags & TGW_SQE_SYNC;
+
+	list_add_tail(&op->node, &op->peer->unfinished);
+	tgw_op_wait(op, needs_match ? TGW_WAIT_RECEIVE : TGW_WAIT_ANSWER);
 }
 
 /* Returns whether @op has left the backlog. */
@@ -241,11 +260,16 @@ static bool depart(struct tgw_op *op)
 
 	wire_of(op->send.frame)->send_id = cpu_to_le32(op->send.id);
 	transmit(op->peer, take_frame(op));
+	trace_tagwire_send(op->peer, true, op->peer->credit.sent.messages,
+			   op->serial);
+	if (needs_answer(op)) {
+		await_answer(op);
+		return true;
+	}
 	/* A flush also waits for the end of the access to a dma-buf. */
-	if (needs_answer(op) || op->bulk.buffer.dmabuf)
+	if (op->bulk.buffer.dmabuf)
 		list_add_tail(&op->node, &op->peer->unfinished);
-	if (!needs_answer(op))
-		tgw_op_end(op, 0);
+	tgw_op_end(op, 0);
 	return true;
 }
 
@@ -300,9 +324,35 @@ bool tgw_send_admit(struct tgw_op *op)
 		tgw_op_end(op, err);
 		return false;
 	}
-	op->core->counts.waiting_sends++;
+	op->core->waiting_sends++;
 	op->core->waiting_injects += tgw_op_is_inject(op);
 	return true;
+}
+
+void tgw_send_note_stall(struct list_head *backlog)
+{
+	struct tgw_op *op;
+
+	if (list_empty(backlog))
+		return;
+	op = list_last_entry(backlog, struct tgw_op, node);
+	if (op->send.faulting)
+		return;
+	tgw_op_wait(op, TGW_WAIT_CREDIT);
+	op->core->stats[TGW_STAT_NO_RESOURCE] += op->peer->state ==
+						 TGW_PEER_OPEN;
+}
+
+enum tgw_wait_reason tgw_send_stall(const struct tgw_peer *peer,
+				    const struct list_head *backlog)
+{
+	if (peer->state == TGW_PEER_OPENING)
+		return TGW_WAIT_WIRE_UP;
+	if (list_empty(backlog))
+		return TGW_WAIT_EARLIER;
+	return list_first_entry(backlog, struct tgw_op, node)->send.faulting ?
+		       TGW_WAIT_FAULT :
+		       TGW_WAIT_CREDIT;
 }
 
 static void start_send(struct tgw_op *op)
@@ -315,6 +365,7 @@ static void start_send(struct tgw_op *op)
 	peer->issued++;
 	tgw_endpoint_update_lanes(peer);
 	tgw_send_pump(peer);
+	tgw_send_note_stall(&peer->backlog);
 }
 
 int tgw_send_prepare(struct tgw_op *op, const void *bytes)

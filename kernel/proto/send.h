@@ -30,7 +30,16 @@ void tgw_send_park(struct tgw_peer *peer);
 
 /* Returns whether @op may join a backlog. If not, it has ended. */
 bool tgw_send_admit(struct tgw_op *op);
+/* Follows the pumping of a @backlog that an operation has just joined. */
+void tgw_send_note_stall(struct list_head *backlog);
+/* What those in @backlog, which is one of @peer's, wait for. */
+enum tgw_wait_reason tgw_send_stall(const struct tgw_peer *peer,
+				    const struct list_head *backlog);
+/* @op is going out. @kind is TGW_STAT_SEND, or its like for a request. */
+void tgw_send_count(const struct tgw_op *op, enum tgw_stat kind, bool is_short);
 int tgw_send_alloc_frame(struct tgw_op *op, size_t length);
+/* Brings in the rest of the buffer. Returns -EAGAIN if @resume will follow. */
+int tgw_send_fault(struct tgw_op *op, void (*resume)(struct tgw_op *op));
 
 /* An id names @op in FINISH, and its buffer in a pull. */
 int tgw_send_assign_id(struct tgw_op *op);

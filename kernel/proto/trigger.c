@@ -35,13 +35,12 @@ static struct tgw_op *take(struct tgw_op *op)
 
 void tgw_triggers_release(struct tgw_counter_state *counter)
 {
-	struct tgw_counts *counts = &counter->core->counts;
+	u64 *triggered = &counter->core->stats[TGW_STAT_TRIGGERED];
 	struct tgw_op *op;
 
 	while ((op = first_held(counter)) &&
 	       op->send.trigger.threshold <= counter->value) {
-		tgw_order_post_soon(take(op),
-				    !(++counts->triggered % STREAK_MAX));
+		tgw_order_post_soon(take(op), !(++*triggered % STREAK_MAX));
 		cond_resched();
 	}
 }
@@ -59,7 +58,7 @@ int tgw_trigger_post(struct tgw_op *op, const struct tgw_trigger *trigger)
 	if (err)
 		return err;
 	if (trigger->threshold <= counter->value) {
-		op->core->counts.triggered++;
+		op->core->stats[TGW_STAT_TRIGGERED]++;
 		tgw_order_post(op);
 		return 0;
 	}
@@ -68,6 +67,7 @@ int tgw_trigger_post(struct tgw_op *op, const struct tgw_trigger *trigger)
 	op->send.trigger.threshold = trigger->threshold;
 	rb_add_cached(&op->send.trigger.node, &counter->triggers, comes_before);
 	list_add_tail(&op->node, &peer->triggered);
+	tgw_op_wait(op, TGW_WAIT_COUNTER);
 	return 0;
 }
 

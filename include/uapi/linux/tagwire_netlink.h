@@ -240,7 +240,7 @@ struct tgw_statistic {
  * @TGW_A_HOST_PAD: ignore
  * @TGW_A_HOST_INCARNATION: u64
  * @TGW_A_HOST_VERSION: string: the module's
- * @TGW_A_HOST_ENDPOINTS: u32: how many there are now, of all users
+ * @TGW_A_HOST_ENDPOINTS: u32: how many are open, of all users
  * @TGW_A_HOST_STAT: struct tgw_statistic, repeated: over those and all earlier ones
  */
 enum tgw_host_attribute {
@@ -271,8 +271,8 @@ enum tgw_host_attribute {
  * @TGW_A_ENDPOINT_PAD: ignore
  * @TGW_A_ENDPOINT_ID: u64
  * @TGW_A_ENDPOINT_LIMIT: u32, only in a request for TGW_CMD_QUEUE_GET: at most
- *	so many of each endpoint's oldest receives, as many of its other
- *	operations, and as many of its messages; what is mapped comes on top
+ *	so many, the oldest, of each endpoint's receives, other operations,
+ *	messages and claimed messages; what is mapped comes on top
  * @TGW_A_ENDPOINT_HOST: u64: its host's incarnation
  * @TGW_A_ENDPOINT_PID: u32; absent if the reader's pid namespace has none for it
  * @TGW_A_ENDPOINT_COMM: string, of any bytes; absent once the process is reaped
@@ -359,8 +359,8 @@ enum tgw_peer_state {
  * @TGW_A_PEER_ID: u64: its id there
  * @TGW_A_PEER_ADDRESS: where that host listens; absent if nowhere
  * @TGW_A_PEER_PORT: u16, in host byte order; likewise
- * @TGW_A_PEER_PID: u32: of a local peer that we have talked to, even if it is
- *	gone; absent if the socket could not see its endpoint or pid
+ * @TGW_A_PEER_PID: u32: of a local peer of the same user that has answered, even
+ *	if it is gone; absent if the reader's pid namespace has none for it
  * @TGW_A_PEER_STATE: u32: enum tgw_peer_state
  * @TGW_A_PEER_ERROR: u32: the errno for which it takes no more messages, or 0;
  *	one that is still open has closed, and is sending its last ones
@@ -459,7 +459,7 @@ enum tgw_wait_reason {
  * @tag: the low 64 bits of the tag, or a handler; zero in TGW_CLASS_ACCESS
  * @mask: the bits of @tag that count; all, except in a receive or a probe
  * @length: of the message, or of a posted receive's buffer
- * @age: in milliseconds
+ * @age: milliseconds in this queue and place; for a probe, since another was seen
  * @tag_high: the high 32 bits of the tag
  * @mask_high: and of the mask
  * @peer: TGW_A_PEER_NUMBER of the other end, or TGW_PEER_ANY

@@ -330,7 +330,11 @@ struct tgw_counter {
  * @sq_tail: library: end of the submissions
  * @cq_head: library: first completion not yet taken
  * @slots_posted: library: a bit per slot, flipped to post and after a commit
- * @library_reserved: zero
+ * @lane_sends: library: messages written to lanes. This and the next three are
+ *	only shown to those who inspect the endpoint.
+ * @lane_receives: library: messages that it took from lanes itself
+ * @probe_key: library: the last probe, if it found nothing
+ * @probe_mask: library: its mask; otherwise the scope is zero
  * @commit: both, with atomics only: TGW_COMMIT_*
  * @commit_reserved: zero
  * @sq_head: kernel: first submission not yet read
@@ -349,7 +353,10 @@ struct tgw_control {
 	__u32 sq_tail;
 	__u32 cq_head;
 	__aligned_u64 slots_posted;
-	__aligned_u64 library_reserved[6];
+	__aligned_u64 lane_sends;
+	__aligned_u64 lane_receives;
+	struct tgw_key probe_key;
+	struct tgw_key probe_mask;
 
 	__aligned_u64 commit;
 	__aligned_u64 commit_reserved[7];

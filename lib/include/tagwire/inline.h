@@ -206,7 +206,7 @@ TGW_PRIVATE int tgw_lane_write(struct tgw_endpoint *ep, uint32_t peer,
 	if (tgw_unlikely(tgw_read(lane->flags)) &&
 	    !tgw_slow_lane_flags(ep, peer))
 		return 0;
-	ep->lane_sends++;
+	ep->control->lane_sends++;
 	if (tgw_unlikely(ep->attention) && !(flags & TGW_MORE))
 		tgw_slow_sync(ep);
 	return 1;
@@ -383,7 +383,7 @@ TGW_PRIVATE void tgw_inlet_advance(struct tgw_endpoint *ep,
 {
 	inlet->position = next;
 	tgw_release(inlet->lane->head, next);
-	ep->lane_receives++;
+	ep->control->lane_receives++;
 }
 
 /*

@@ -48,8 +48,6 @@ struct tgw_endpoint {
 	uint64_t slot_order;
 	struct tgw_list live; /* receives that we may match, oldest first */
 	struct tgw_list ready; /* completed and not yet reported, likewise */
-	uint64_t lane_sends;
-	uint64_t lane_receives;
 	uint32_t inlet_count;
 	uint32_t next_inlet; /* where a poll starts, so that lanes take turns */
 	uint32_t handlers; /* not 0: lanes may hold active messages for us */

@@ -40,8 +40,11 @@ totals()
 	local host
 
 	for host in "${hosts[@]}"; do
-		on "$host" cat /sys/kernel/debug/tagwire/totals
-	done | awk '{ sum[$1] += $2 } END { for (name in sum) print name, sum[name] }'
+		on "$host" grep -r . /sys/class/misc/tagwire/counters
+	done | sed 's,.*/,,' | awk -F : '
+		{ sum[$1] += $2 }
+		/^(put|get|atomic)_/ && !/_bytes/ { sum["accesses"] += $2 }
+		END { for (name in sum) print name, sum[name] }'
 }
 
 # counted CMD...: run it, and set what the module counted meanwhile.
@@ -57,7 +60,7 @@ counted()
 	while read -r name value; do
 		count[$name]=$((${count[$name]} + value))
 	done < <(totals)
-	count[messages]=$((count[arrived] + count[lane_cells]))
+	count[messages]=$((count[arrived] + count[lane_received]))
 }
 
 # expect_counted NAME LEAST...
@@ -85,8 +88,8 @@ test_semantics()
 	counted tagwire run -- mpirun "${options[@]}" mpi-checks "${all[@]}" >"$dir/output"
 	expect_passed "${all[@]}"
 	expect_equal "${count[accesses]}" 0
-	expect_counted messages $BACKLOG sent_buffered 1 sent_rendezvous 1
-	((${#hosts[@]} > 1)) || expect_counted lanes 2 lane_cells 1
+	expect_counted messages $BACKLOG send_buffered 1 send_zero_copy 1
+	((${#hosts[@]} > 1)) || expect_counted lanes_opened 2 lane_sent 1
 }
 
 # On two hosts, a window's users are a mix of local and remote ranks.
@@ -117,7 +120,7 @@ test_eight_ranks_with_threads()
 	counted mpirun "${options[@]}" tagwire run -- mpi-checks "${checks[@]}" threads \
 		>"$dir/output"
 	expect_passed "${checks[@]}" threads
-	expect_counted messages $((4 * BACKLOG)) sent_rendezvous 4 lanes 1
+	expect_counted messages $((4 * BACKLOG)) send_zero_copy 4 lanes_opened 1
 }
 
 # The control: the same program and launcher by themselves leave no count.
@@ -159,7 +162,7 @@ test_hpcc_verifies_its_results()
 	! grep FAILED hpccoutf.txt || fail 'hpcc found wrong results'
 	expect_equal "$(grep -cxE 'Success=1|MPIRandomAccess(_LCG)?_Errors=0' hpccoutf.txt)" 3
 	grep -q '^||Ax-b||.* PASSED$' hpccoutf.txt
-	expect_counted messages 1000 sent_rendezvous 1
+	expect_counted messages 1000 send_zero_copy 1
 }
 
 # pingpong OPTION...
@@ -179,7 +182,7 @@ pingpong()
 test_fi_pingpong()
 {
 	counted pingpong -m tagged -S 100000
-	expect_counted sent_rendezvous 20
+	expect_counted send_zero_copy 20
 	counted pingpong -m msg -S 64
 	expect_counted messages 20
 }

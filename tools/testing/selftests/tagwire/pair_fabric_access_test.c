@@ -110,10 +110,17 @@ static void pass(struct side *self, struct port *port, struct area *area,
 	barrier(self);
 }
 
+static uint64_t accesses_counted(const struct side *self)
+{
+	if (!self->leader)
+		return module_count("served");
+	return module_count("put_buffered") + module_count("put_zero_copy") +
+	       module_count("get_buffered") + module_count("get_zero_copy");
+}
+
 FABRIC_TEST(every_call_goes_through_the_module)
 {
-	const char *label = self->leader ? "accesses " : "served ";
-	uint64_t before = read_number(TOTALS, label);
+	uint64_t before = accesses_counted(self);
 	struct port port;
 	struct area area = join_with_area(self, &port,
 					  &(struct setup){ .two_queues = true },
@@ -124,8 +131,8 @@ FABRIC_TEST(every_call_goes_through_the_module)
 			pass(self, &port, &area, call, path_lengths[path]);
 	leave_with_area(self, &port, &area);
 
-	/* The totals leave out short accesses that finish inside their post. */
-	eventually(read_number(TOTALS, label) >= before + 2 * INJECT);
+	/* These leave out short accesses that finish inside their post. */
+	eventually(accesses_counted(self) >= before + 2 * INJECT);
 }
 
 static void break_each_rule(struct port *port)

@@ -238,7 +238,7 @@ FABRIC_TEST(module_starts_triggered_operations_while_the_poster_sleeps)
 {
 	const struct setup setup = { .counted = { self->leader ? REMOTE_ACCESS :
 								 0 } };
-	uint64_t before = read_number(TOTALS, "triggered ");
+	uint64_t before = module_count("triggered");
 	struct port port;
 	struct area area = join_with_area(self, &port, &setup, PAGE);
 
@@ -248,6 +248,5 @@ FABRIC_TEST(module_starts_triggered_operations_while_the_poster_sleeps)
 		hold_answers(self, &port, &area);
 	leave_with_area(self, &port, &area);
 	if (!self->leader)
-		eventually(read_number(TOTALS, "triggered ") >=
-			   before + ANSWERS);
+		eventually(module_count("triggered") >= before + ANSWERS);
 }

@@ -116,10 +116,10 @@ static void pass(struct side *self, struct port *port, uint64_t kind,
 
 FABRIC_TEST(every_call_goes_through_the_module)
 {
-	uint64_t buffered = read_number(TOTALS, "sent_buffered ");
-	uint64_t rendezvous = read_number(TOTALS, "sent_rendezvous ");
-	uint64_t lane_cells = read_number(TOTALS, "lane_cells ");
-	uint64_t arrived = read_number(TOTALS, "arrived ");
+	uint64_t buffered = module_count("send_buffered");
+	uint64_t rendezvous = module_count("send_zero_copy");
+	uint64_t lane_sent = module_count("lane_sent");
+	uint64_t arrived = module_count("arrived");
 	const int copied = 2 * INJECT;
 	struct port port;
 
@@ -132,15 +132,12 @@ FABRIC_TEST(every_call_goes_through_the_module)
 	}
 	leave(self, &port);
 
-	/* The totals take in an endpoint when it has gone. */
-	eventually(read_number(TOTALS, self->leader ? "sent_rendezvous " :
-						      "arrived ") >=
+	eventually(module_count(self->leader ? "send_zero_copy" : "arrived") >=
 		   (self->leader ? rendezvous + copied : arrived + 2 * copied));
 	if (self->leader)
-		require(read_number(TOTALS, "sent_buffered ") >=
-			buffered + copied);
+		require(module_count("send_buffered") >= buffered + copied);
 	if (self->way == WAY_LANES)
-		eventually(read_number(TOTALS, "lane_cells ") > lane_cells);
+		eventually(module_count("lane_sent") > lane_sent);
 }
 
 FABRIC_TEST(stranger_matches_before_and_after_its_insert)

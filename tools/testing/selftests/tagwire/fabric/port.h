@@ -9,10 +9,10 @@
 #include <rdma/fi_tagged.h>
 #include <rdma/fi_trigger.h>
 
+#include "../support/inspect.h"
 #include "../support/message.h"
 
 #define API FI_VERSION(1, 17)
-#define TOTALS "/sys/kernel/debug/tagwire/totals"
 #define TAGGED_SEND (FI_TAGGED | FI_SEND)
 #define TAGGED_RECV (FI_TAGGED | FI_RECV)
 #define PORT_COUNTERS 4

@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "proto/message.h"
+#include "proto/op.h"
+
+#define CREATE_TRACE_POINTS
+#include "inspect/trace.h"
