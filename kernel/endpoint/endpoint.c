@@ -34,7 +34,8 @@ static_assert(sizeof(struct tgw_trigger) <= TGW_CELL_SIZE);
 static_assert(offsetof(struct tgw_control, commit) == 64);
 static_assert(offsetof(struct tgw_control, sq_head) == 128);
 static_assert(offsetof(struct tgw_control, lane_peer) == 256);
-static_assert(sizeof(struct tgw_control) == 512);
+static_assert(offsetof(struct tgw_control, lane_sends) == 512);
+static_assert(sizeof(struct tgw_control) == 576);
 
 static bool is_ring_size(u32 cells)
 {

@@ -73,11 +73,14 @@ static u32 time_of(const struct tgw_marks *marks, u32 position)
 	return jiffies;
 }
 
+static u32 last_marked(const struct tgw_marks *marks, u32 head)
+{
+	return marks->count ? marks->marks[marks->count - 1].what : head;
+}
+
 static void mark_end(struct tgw_marks *marks, u32 head, u32 end)
 {
-	u32 last = marks->count ? marks->marks[marks->count - 1].what : head;
-
-	if ((s32)(end - last) <= 0)
+	if ((s32)(end - last_marked(marks, head)) <= 0)
 		return;
 	/* The oldest entries matter most. The next ones will seem younger. */
 	if (marks->count == TGW_MARKS)
@@ -211,6 +214,8 @@ static void glance_at_lane(struct tgw_lane_state *lane, u64 commit,
 	int cells;
 
 	forget_before(&lane->marks, head, TGW_LANE_CELLS);
+	if (sight->only_marks)
+		position += last_marked(&lane->marks, head) - (u32)head;
 	for (; position - head < TGW_LANE_CELLS; position += cells) {
 		cells = tgw_lane_read(lane, position, &message);
 		/* (A): once a head has passed it, it may be any payload. */
@@ -260,7 +265,7 @@ static void glance_at_all(struct work_struct *work)
 	for (id = 0; (core = tgw_core_next(&id)); id++) {
 		ep = tgw_endpoint_of(core);
 		again |= !READ_ONCE(ep->armed) && !READ_ONCE(core->closed);
-		tgw_glance(ep, &(struct tgw_sight){});
+		tgw_glance(ep, &(struct tgw_sight){ .only_marks = true });
 		tgw_core_put(core);
 		cond_resched();
 	}

@@ -36,10 +36,11 @@ struct tgw_glance {
 	struct tgw_mark probe; /* with a hash of its key and mask */
 };
 
-/* What a glance has found. The caller sets the first two, and zeroes the rest. */
+/* What a glance has found. The caller sets the first three, and zeroes the rest. */
 struct tgw_sight {
 	struct tgw_queue_entry *entries;
 	size_t room;
+	bool only_marks; /* skip what earlier glances saw in the lanes */
 	size_t count; /* of @entries */
 	u32 in_slots;
 	u32 in_lanes;

@@ -10,24 +10,43 @@ const struct nla_policy tgw_endpoint_policy[TGW_A_ENDPOINT_LIMIT + 1] = {
 	[TGW_A_ENDPOINT_LIMIT] = { .type = NLA_U32 },
 };
 
-/* The family has checked the attributes against the policy. */
-static struct tgw_dump *dump_create(struct netlink_callback *cb,
-				    const struct tgw_dump_type *type)
+static int explain(struct netlink_ext_ack *extack, int err)
+{
+	if (err == -ENOENT)
+		NL_SET_ERR_MSG(extack, "no such endpoint, or it is not yours");
+	else if (err == -ENOMEM)
+		NL_SET_ERR_MSG(extack, "no memory for the dump");
+	else if (err == -EMSGSIZE)
+		NL_SET_ERR_MSG(extack, "a message does not fit its buffer");
+	else if (err == -EBUSY)
+		NL_SET_ERR_MSG(extack,
+			       "an endpoint is too busy, or has too many readers");
+	else if (err == -EINTR)
+		NL_SET_ERR_MSG(extack, "killed while the endpoint was busy");
+	return err;
+}
+
+/*
+ * Only this is sure to run as the sender, so it decides on privileges. The
+ * family has checked the attributes against the policy.
+ */
+int tgw_netlink_dump_start(struct netlink_callback *cb)
 {
 	struct tgw_dump *dump = kzalloc(sizeof(*dump), GFP_KERNEL_ACCOUNT);
 	const struct nlattr *id, *limit;
 
 	if (!dump)
-		return NULL;
+		return explain(cb->extack, -ENOMEM);
 	id = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, TGW_A_ENDPOINT_ID);
 	limit = nlmsg_find_attr(cb->nlh, GENL_HDRLEN, TGW_A_ENDPOINT_LIMIT);
 	dump->cb = cb;
-	dump->type = type;
 	dump->sees_all_users = netlink_net_capable(cb->skb, CAP_NET_ADMIN);
+	dump->privileged = netlink_capable(cb->skb, CAP_NET_ADMIN);
 	dump->chosen = id;
 	dump->id = id ? nla_get_u64(id) : 0;
 	dump->limit = limit ? nla_get_u32(limit) : U32_MAX;
-	return dump;
+	cb->args[0] = (long)dump;
+	return 0;
 }
 
 /* The socket's user counts, not whoever is made to write to it or read it. */
@@ -57,85 +76,73 @@ static struct tgw_core *next_visible(struct tgw_dump *dump)
 	return NULL;
 }
 
-static int enter_next(struct tgw_dump *dump)
-{
-	int err;
-
-	dump->core = next_visible(dump);
-	dump->finished = !dump->core;
-	if (!dump->core)
-		return 0;
-	dump->found = true;
-	memset(&dump->queue, 0, sizeof(dump->queue));
-	err = dump->type->enter ? dump->type->enter(dump) : 0;
-	if (err) {
-		tgw_core_put(dump->core);
-		dump->core = NULL;
-	}
-	return err;
-}
-
 static void leave(struct tgw_dump *dump)
 {
-	if (dump->type->leave)
+	if (dump->entered && dump->type->leave)
 		dump->type->leave(dump);
 	tgw_core_put(dump->core);
 	dump->core = NULL;
+	dump->entered = false;
 	dump->id++;
 	dump->finished = dump->chosen;
 }
 
-static int fill_part(struct tgw_dump *dump)
+static int put_current(struct tgw_dump *dump)
 {
-	int err = 0;
+	int err;
 
-	while (!err && !dump->finished) {
-		if (!dump->core) {
-			err = enter_next(dump);
-			continue;
-		}
-		err = dump->type->put(dump);
-		if (!err)
-			leave(dump);
-		cond_resched();
+	if (!dump->entered) {
+		memset(&dump->queue, 0, sizeof(dump->queue));
+		err = dump->type->enter ? dump->type->enter(dump) : 0;
+		if (err)
+			return err;
+		dump->entered = true;
 	}
-	return err ?: dump->chosen && !dump->found ? -ENOENT : 0;
+	return dump->type->put(dump);
 }
 
-static int explain(struct netlink_ext_ack *extack, int err)
+/* A busy endpoint is passed over, so that it cannot hide the later ones. */
+static int fill_part(struct tgw_dump *dump)
 {
-	if (err == -ENOENT)
-		NL_SET_ERR_MSG(extack, "no such endpoint, or it is not yours");
-	else if (err == -ENOMEM)
-		NL_SET_ERR_MSG(extack, "no memory for the dump");
-	else if (err == -EMSGSIZE)
-		NL_SET_ERR_MSG(extack, "a message does not fit its buffer");
-	else if (err == -EINTR)
-		NL_SET_ERR_MSG(extack, "killed while the endpoint was busy");
-	return err;
+	int err;
+
+	while (!dump->finished) {
+		dump->core = dump->core ?: next_visible(dump);
+		if (!dump->core)
+			break;
+		dump->found = true;
+		err = put_current(dump);
+		if (err && err != -EBUSY)
+			return err;
+		dump->outcome = err ?: dump->outcome;
+		leave(dump);
+		cond_resched();
+	}
+	dump->finished = true;
+	if (dump->chosen && !dump->found)
+		dump->outcome = -ENOENT;
+	return 0;
 }
 
 int tgw_dump_run(struct sk_buff *skb, struct netlink_callback *cb,
 		 const struct tgw_dump_type *type)
 {
-	struct tgw_dump *dump = (void *)cb->args[0] ?: dump_create(cb, type);
+	struct tgw_dump *dump = (void *)cb->args[0];
 	int err;
 
-	if (!dump)
-		return explain(cb->extack, -ENOMEM);
-	cb->args[0] = (long)dump;
+	dump->type = type;
 	dump->skb = skb;
 	err = fill_part(dump);
 	if (skb->len && (!err || err == -EMSGSIZE))
 		return skb->len;
-	return explain(cb->extack, err);
+	return explain(cb->extack, err ?: dump->outcome);
 }
 
 int tgw_netlink_dump_done(struct netlink_callback *cb)
 {
 	struct tgw_dump *dump = (void *)cb->args[0];
 
-	if (dump && dump->core)
+	if (dump->core)
 		leave(dump);
 	kfree(dump);
 	return 0;

@@ -25,9 +25,12 @@ struct tgw_dump {
 	struct netlink_callback *cb;
 	const struct tgw_dump_type *type;
 	bool sees_all_users;
+	bool privileged; /* in the initial user namespace too */
 	bool chosen; /* the request has named an endpoint */
 	bool found;
+	bool entered; /* @core */
 	bool finished;
+	int outcome; /* the error to end with */
 	u32 limit;
 	unsigned long id; /* of @core, or the lowest that the next may have */
 	struct tgw_core *core;
@@ -57,7 +60,7 @@ int tgw_dump_run(struct sk_buff *skb, struct netlink_callback *cb,
 /* Adds one message with what @fill puts in it. If that fails, adds nothing. */
 int tgw_dump_message(struct tgw_dump *dump,
 		     int (*fill)(struct tgw_dump *dump, void *arg), void *arg);
-/* Runs @put under the core's lock, which it waits for killably. */
+/* Runs @put under the core's lock, or fails with -EBUSY or -EINTR. */
 int tgw_dump_locked(struct tgw_dump *dump, int (*put)(struct tgw_dump *dump));
 
 #endif /* TGW_INSPECT_DUMP_H */

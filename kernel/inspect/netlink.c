@@ -13,6 +13,7 @@ static const struct genl_ops ops[] = {
 		.policy = tgw_endpoint_policy,
 		.maxattr = TGW_A_ENDPOINT_ID,
 		.dumpit = tgw_netlink_endpoint_get,
+		.start = tgw_netlink_dump_start,
 		.done = tgw_netlink_dump_done,
 	},
 	{
@@ -20,6 +21,7 @@ static const struct genl_ops ops[] = {
 		.policy = tgw_endpoint_policy,
 		.maxattr = TGW_A_ENDPOINT_ID,
 		.dumpit = tgw_netlink_peer_get,
+		.start = tgw_netlink_dump_start,
 		.done = tgw_netlink_dump_done,
 	},
 	{
@@ -27,6 +29,7 @@ static const struct genl_ops ops[] = {
 		.policy = tgw_endpoint_policy,
 		.maxattr = TGW_A_ENDPOINT_LIMIT,
 		.dumpit = tgw_netlink_queue_get,
+		.start = tgw_netlink_dump_start,
 		.done = tgw_netlink_dump_done,
 	},
 	{

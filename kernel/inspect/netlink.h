@@ -14,6 +14,7 @@ int tgw_netlink_host_get(struct sk_buff *request, struct genl_info *info);
 int tgw_netlink_endpoint_get(struct sk_buff *skb, struct netlink_callback *cb);
 int tgw_netlink_peer_get(struct sk_buff *skb, struct netlink_callback *cb);
 int tgw_netlink_queue_get(struct sk_buff *skb, struct netlink_callback *cb);
+int tgw_netlink_dump_start(struct netlink_callback *cb);
 int tgw_netlink_dump_done(struct netlink_callback *cb);
 
 /* netlink_rail.c */

@@ -222,15 +222,20 @@ static int enter(struct tgw_dump *dump)
 {
 	struct tgw_endpoint *ep = tgw_endpoint_of(dump->core);
 	struct tgw_sight *sight = &dump->queue.sight;
+	int err;
 
 	sight->room = tgw_glance_most(ep);
 	sight->entries = kvmalloc_array(sight->room, sizeof(*sight->entries),
 					GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!sight->entries)
 		return -ENOMEM;
-	tgw_glance(ep, sight);
-	tgw_bookmark_add(&ep->core.bookmarks, &dump->queue.bookmark);
-	return 0;
+	err = tgw_bookmark_add(&ep->core.bookmarks, &dump->queue.bookmark,
+			       dump->privileged);
+	if (err)
+		kvfree(sight->entries);
+	else
+		tgw_glance(ep, sight);
+	return err;
 }
 
 static void leave(struct tgw_dump *dump)

@@ -15,14 +15,20 @@ struct tgw_bookmark {
 };
 
 struct tgw_bookmarks {
-	spinlock_t lock; /* guards @all, so that leaving waits for no process */
+	spinlock_t
+		lock; /* guards the rest, so that leaving waits for no process */
 	struct list_head all;
+	unsigned int count;
 };
 
 void tgw_bookmarks_init(struct tgw_bookmarks *bookmarks);
-/* These need no lock. A bookmark is set to an entry only after it is added. */
-void tgw_bookmark_add(struct tgw_bookmarks *bookmarks,
-		      struct tgw_bookmark *bookmark);
+/*
+ * These need no lock. A bookmark is set to an entry only after it is added.
+ * Every removal walks them all, so past a few only the @privileged get one, and
+ * others -EBUSY.
+ */
+int tgw_bookmark_add(struct tgw_bookmarks *bookmarks,
+		     struct tgw_bookmark *bookmark, bool privileged);
 void tgw_bookmark_remove(struct tgw_bookmarks *bookmarks,
 			 struct tgw_bookmark *bookmark);
 

@@ -3,6 +3,7 @@
  * A core's life, and its lock.
  */
 #include <linux/cred.h>
+#include <linux/delay.h>
 #include <linux/nsproxy.h>
 #include <linux/random.h>
 #include <linux/sched/mm.h>
@@ -23,6 +24,7 @@
 
 /* After a search that no hash table served, others keep away for this long. */
 #define SLOW_TIME (10 * HZ)
+#define READER_PATIENCE (2 * HZ)
 
 struct workqueue_struct *tgw_workqueue;
 
@@ -330,9 +332,19 @@ void tgw_core_unlock(struct tgw_core *core)
 		tgw_core_kick(core, batch);
 }
 
+/* The wait is bounded, because generic netlink may hold a global lock. */
 int tgw_core_lock_to_read(struct tgw_core *core)
 {
-	return mutex_lock_killable(&core->lock);
+	unsigned long give_up = jiffies + READER_PATIENCE;
+
+	while (!mutex_trylock(&core->lock)) {
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		if (time_after(jiffies, give_up))
+			return -EBUSY;
+		usleep_range(100, 300);
+	}
+	return 0;
 }
 
 void tgw_core_unlock_after_reading(struct tgw_core *core)

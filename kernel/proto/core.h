@@ -138,7 +138,7 @@ void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch);
 /* The caller holds a reference, and runs @batch after unlocking. */
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch);
 bool tgw_core_trylock(struct tgw_core *core, struct tgw_batch *batch);
-/* For a reader, who does none of the core's work. Returns 0 or -EINTR. */
+/* For a reader, who does none of the core's work. Fails with -EBUSY or -EINTR. */
 int tgw_core_lock_to_read(struct tgw_core *core);
 
 void tgw_core_unlock_after_reading(struct tgw_core *core);

@@ -138,7 +138,10 @@ static struct tgw_peer *admit(struct tgw_core *core, struct tgw_link *link,
 	contact = tgw_contact_add(core, &open->from_address);
 	if (IS_ERR(contact))
 		return ERR_PTR(-ENOSPC);
-	peer = tgw_peer_use(core, contact->number);
+	/* A refusal is for good, so a full cgroup is overdrawn, once a contact. */
+	peer = tgw_peer_get(core, contact->number) ?:
+		       tgw_peer_create(core, contact->number,
+				       TGW_GFP | __GFP_HIGH);
 	if (IS_ERR(peer))
 		return ERR_PTR(-ENOSPC);
 	if (peer->state != TGW_PEER_IDLE)

@@ -132,7 +132,7 @@ struct tgw_peer *tgw_peer_find(struct tgw_core *core,
 	return contact ? tgw_peer_get(core, contact->number) : NULL;
 }
 
-struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number)
+struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number, gfp_t gfp)
 {
 	struct tgw_contact *contact = tgw_contact_get(core, number);
 	struct tgw_peer *peer;
@@ -140,7 +140,7 @@ struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number)
 	lockdep_assert_held(&core->lock);
 	if (!contact)
 		return ERR_PTR(-EBADSLT);
-	peer = kzalloc(sizeof(*peer), TGW_GFP);
+	peer = kzalloc(sizeof(*peer), gfp);
 	if (!peer)
 		return ERR_PTR(-ENOMEM);
 	peer->core = core;
@@ -156,7 +156,7 @@ struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number)
 	INIT_LIST_HEAD(&peer->parts);
 	INIT_LIST_HEAD(&peer->credit.throttled);
 
-	if (xa_insert(&core->peers, number, peer, TGW_GFP)) {
+	if (xa_insert(&core->peers, number, peer, gfp)) {
 		kfree(peer);
 		return ERR_PTR(-ENOMEM);
 	}

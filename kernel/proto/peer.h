@@ -86,7 +86,7 @@ static inline struct tgw_contact *tgw_contact_get(struct tgw_core *core,
 /* NULL for a peer that was never used. */
 struct tgw_peer *tgw_peer_find(struct tgw_core *core,
 			       const struct tgw_wire_name *name);
-struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number);
+struct tgw_peer *tgw_peer_create(struct tgw_core *core, u32 number, gfp_t gfp);
 
 /* NULL for a peer that was never used. Needs no lock. */
 static inline struct tgw_peer *tgw_peer_get(struct tgw_core *core, u32 number)
@@ -97,7 +97,8 @@ static inline struct tgw_peer *tgw_peer_get(struct tgw_core *core, u32 number)
 /* Creates the peer the first time. Fails with ERR_PTR(-EBADSLT or -ENOMEM). */
 static inline struct tgw_peer *tgw_peer_use(struct tgw_core *core, u32 number)
 {
-	return tgw_peer_get(core, number) ?: tgw_peer_create(core, number);
+	return tgw_peer_get(core, number) ?:
+		       tgw_peer_create(core, number, TGW_GFP);
 }
 
 static inline u64 tgw_peer_scope(const struct tgw_peer *peer)

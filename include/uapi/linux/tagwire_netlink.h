@@ -219,6 +219,9 @@ enum tgw_ping_attribute {
  * choose one endpoint, and fails with ENOENT if the socket sees no such one.
  * An endpoint is named on any host by its host's incarnation and its id.
  *
+ * An endpoint whose lock stays taken for seconds, or that 16 dumps of queues are
+ * reading, is passed over; the dump goes on, and then ends with EBUSY.
+ *
  * A dump does not stop the job. It has all that stayed from its start to its
  * end, once, and may lack what came or went meanwhile. Ages are milliseconds,
  * and lower bounds: the module looks into mapped memory about once a second.

@@ -330,11 +330,7 @@ struct tgw_counter {
  * @sq_tail: library: end of the submissions
  * @cq_head: library: first completion not yet taken
  * @slots_posted: library: a bit per slot, flipped to post and after a commit
- * @lane_sends: library: messages written to lanes. This and the next three are
- *	only shown to those who inspect the endpoint.
- * @lane_receives: library: messages that it took from lanes itself
- * @probe_key: library: the last probe, if it found nothing
- * @probe_mask: library: its mask; otherwise the scope is zero
+ * @library_reserved: zero
  * @commit: both, with atomics only: TGW_COMMIT_*
  * @commit_reserved: zero
  * @sq_head: kernel: first submission not yet read
@@ -348,15 +344,18 @@ struct tgw_counter {
  * @held_urgent: kernel: not 0 if some sender waits for a receive to be posted
  * @kernel_reserved: ignore
  * @lane_peer: kernel: the sender of each incoming lane, or TGW_PEER_ANY
+ * @lane_sends: library: messages written to lanes. This and the next three are
+ *	only shown to those who inspect the endpoint.
+ * @lane_receives: library: messages that it took from lanes itself
+ * @probe_key: library: the last probe, if it found nothing
+ * @probe_mask: library: its mask; otherwise the scope is zero
+ * @shown_reserved: zero
  */
 struct tgw_control {
 	__u32 sq_tail;
 	__u32 cq_head;
 	__aligned_u64 slots_posted;
-	__aligned_u64 lane_sends;
-	__aligned_u64 lane_receives;
-	struct tgw_key probe_key;
-	struct tgw_key probe_mask;
+	__aligned_u64 library_reserved[6];
 
 	__aligned_u64 commit;
 	__aligned_u64 commit_reserved[7];
@@ -373,6 +372,12 @@ struct tgw_control {
 	__aligned_u64 kernel_reserved[7];
 
 	__u32 lane_peer[TGW_LANES];
+
+	__aligned_u64 lane_sends;
+	__aligned_u64 lane_receives;
+	struct tgw_key probe_key;
+	struct tgw_key probe_mask;
+	__aligned_u64 shown_reserved[2];
 };
 
 /* The receiver sleeps: follow each message with TGW_IOC_LANE_KICK. */

@@ -344,6 +344,33 @@ TEST_F_TIMEOUT(once, job_goes_on_during_the_dump_of_a_million, 240)
 	free(taken);
 }
 
+TEST_F_TIMEOUT(once, unread_dumps_of_one_endpoint_are_limited, PAIR_TIMEOUT)
+{
+	static struct dump unread[16];
+	struct side a, b;
+	struct dump *last;
+	uint64_t id;
+
+	require(!seteuid(ALICE));
+	meet_both(&a, &b, WAY_NO_LANES, NULL);
+	flood(&a, 0, 300);
+	require(!seteuid(0));
+	id = id_of(&b);
+	require(!seteuid(ALICE));
+	for (int i = 0; i < ARRAY_SIZE(unread); i++)
+		dump_start(&unread[i], TGW_CMD_QUEUE_GET, id, NO_LIMIT);
+	last = ask(TGW_CMD_QUEUE_GET, id);
+	require_equal(-EBUSY, last->error);
+	require(strstr(last->explanation ?: "", "readers"));
+
+	require(!seteuid(0));
+	require_equal(0, ask(TGW_CMD_QUEUE_GET, id)->error);
+	require(!seteuid(ALICE));
+	while (dump_next(&unread[0]))
+		;
+	require_equal(0, ask(TGW_CMD_QUEUE_GET, id)->error);
+}
+
 static uint64_t kernel_memory(void)
 {
 	return (read_number("/proc/meminfo", "SUnreclaim:") +
