@@ -2,8 +2,6 @@
 /* The life of a link between two hosts: wire-up, sharing, rest, and bad bytes. */
 #include "hosts.h"
 
-#define CROSSINGS 200
-
 /* Connections do not retry when a buffer is missing: they would reconnect. */
 PAIR_TEST(flood_keeps_to_its_credits_and_shares_packets)
 {
@@ -37,19 +35,6 @@ static void talk_and_stop(struct side *self, int number)
 	raise(SIGSTOP);
 }
 
-/* Counted without asking tagwire. The hosts' ud traffic has one queue pair in all. */
-static void require_one_connection(void)
-{
-	const char *transport = rig_transport();
-
-	eventually(rail_counter(transport, "connections") == 1);
-	if (strcmp(transport, "tcp"))
-		shell("[ $(rdma resource show qp | grep -ci 'type %s ') = 1 ]",
-		      transport);
-	else
-		shell("[ $(ss -Ht state established src 10.77.1.0/24 | wc -l) = 1 ]");
-}
-
 HOSTS_TEST(promise_5_processes_share_a_link_that_outlives_them)
 {
 	enum {
@@ -79,30 +64,6 @@ HOSTS_TEST(promise_5_processes_share_a_link_that_outlives_them)
 	require_recovery(self);
 	require_equal(epoch, link_counter("epoch"));
 	require_equal(0, link_counter("reconnects"));
-}
-
-static void send_at_once(struct side *self, uint64_t tag)
-{
-	struct op *send;
-
-	meet_cold(self, NULL);
-	barrier(self);
-	send = start_send(self, tag, SHORT_LENGTH, 0);
-	take(self, tag, SHORT_LENGTH);
-	finish_send(self, send);
-	require_one_link();
-	barrier(self);
-	finish_side(self);
-}
-
-HOSTS_TEST_TIMEOUT(crossing_connects_make_one_link, 10 * PAIR_TIMEOUT)
-{
-	for (int round = 0; round < CROSSINGS; round++) {
-		set_case("round %d", round);
-		drop_link(self);
-		send_at_once(self, round);
-	}
-	require_one_connection();
 }
 
 static void await_rest(struct side *self)

@@ -156,6 +156,18 @@ uint64_t rail_counter(const char *transport, const char *name)
 	return sum;
 }
 
+void require_one_connection(void)
+{
+	const char *transport = rig_transport();
+
+	eventually(rail_counter(transport, "connections") == 1);
+	if (strcmp(transport, "tcp"))
+		shell("[ $(rdma resource show qp | grep -ci 'type %s ') = 1 ]",
+		      transport);
+	else
+		shell("[ $(ss -Ht state established src 10.77.1.0/24 | wc -l) = 1 ]");
+}
+
 void sever_link(void)
 {
 	uint64_t reconnects;
@@ -182,6 +194,20 @@ void drop_link(struct side *self)
 	close_side(&user);
 	set_switch("wire_version", "0");
 	barrier(self);
+}
+
+void send_at_once(struct side *self, uint64_t tag)
+{
+	struct op *send;
+
+	meet_cold(self, NULL);
+	barrier(self);
+	send = start_send(self, tag, SHORT_LENGTH, 0);
+	take(self, tag, SHORT_LENGTH);
+	finish_send(self, send);
+	require_one_link();
+	barrier(self);
+	finish_side(self);
 }
 
 void require_recovery(struct side *self)

@@ -44,11 +44,15 @@ uint64_t link_counter(const char *name);
 void require_one_link(void);
 /* Summed over this host's rails that have the transport up. */
 uint64_t rail_counter(const char *transport, const char *name);
+/* As tagwire counts it, and as rdma or ss does. On ud that is one queue pair. */
+void require_one_connection(void);
 
 /* Breaks the connection, and waits for the next. */
 void sever_link(void);
 /* Both sides: leaves neither with a link, by making a reconnect fail. */
 void drop_link(struct side *self);
+/* Both sides: new endpoints both speak first, get one link, and close. */
+void send_at_once(struct side *self, uint64_t tag);
 /* Both sides: new endpoints can talk, in every way. */
 void require_recovery(struct side *self);
 void require_local_traffic(void);
