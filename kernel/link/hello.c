@@ -90,6 +90,8 @@ static int link_resume(struct tgw_link *link, const struct tgw_arrival *packet)
 	tgw_link_rewind(link);
 	channel->packet_size = ALIGN_DOWN(packet_size, TGW_WIRE_ALIGN);
 	channel->credits = le32_to_cpu(hello->credits);
+	/* It may have hung up because it no longer watches, and has not said so. */
+	channel->ping = link->peer_watching;
 
 	link->counters.reconnects += link->met;
 	tgw_link_meet(link);
