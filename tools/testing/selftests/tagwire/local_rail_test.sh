@@ -29,10 +29,10 @@ rdma_interface()
 	rdma link add rail_rxe type rxe netdev $dev
 }
 
-# Prints how many there are for RDMA, and how many for TCP.
+# Prints how many there are for RDMA, and for TCP other than the rig's own.
 listeners()
 {
-	echo "$(rdma resource show cm_id | grep -c 'LISTEN.*tagwire')" "$(ss -Hlt 'sport < 1024' | wc -l)"
+	echo "$(rdma resource show cm_id | grep -c 'LISTEN.*tagwire')" "$(ss -Hlt '! src 10.77.0.1' | wc -l)"
 }
 
 # rails [LAUNCHER...]: a line for each.
