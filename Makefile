@@ -31,7 +31,7 @@ record = @mkdir -p $(@D); echo $(call quote,$1) | cmp -s - $@ || \
 # Debian packages that "make user" needs. The rig installs them.
 PACKAGES := build-essential pkg-config libnl-genl-3-dev
 # The rig adds these, for what is built only where they are, and for its guests.
-RIG_PACKAGES = $(PACKAGES) libopenmpi-dev openmpi-bin jq python3
+RIG_PACKAGES = $(PACKAGES) ibverbs-providers libopenmpi-dev openmpi-bin jq python3
 
 pkg = $(if $2,$(shell $(PKG_CONFIG) $1 $2)$(if $(filter-out 0,$(.SHELLSTATUS)),\
 	$(error $2 is missing. On Debian: apt install $(sort $(PACKAGES)))))

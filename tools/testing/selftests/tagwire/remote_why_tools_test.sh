@@ -21,8 +21,11 @@ test_ping()
 
 test_doctor()
 {
+	local rdma=ok
+
+	[[ $TAGWIRE_VM_RAIL != tcp ]] || rdma=warning
 	holds 'map(select(.check == "rail" or .check == "rdma" or .check == "gid" or
-		.check == "mtu") | .status) == ["ok", "ok"]' tagwire doctor --json
+		.check == "mtu") | .status) == ["'$rdma'", "ok"]' tagwire doctor --json
 	trap 'ip address replace 10.77.1.1/24 dev $rail; ip link set $rail mtu 4200' EXIT
 	if [[ $TAGWIRE_VM_RAIL = rxe ]]; then
 		ip link set "$rail" mtu 1500
