@@ -106,6 +106,7 @@ int tgw_sq_direct(struct tgw_endpoint *ep)
 	if (!peer || !tgw_sqe_is_direct(&sqe, &length) ||
 	    !tgw_direct_access(peer, &sqe, length, entry + 1))
 		return -EAGAIN;
+	/* Two threads that race lose a count, which is all. */
 	data_race(ep->core.stats[TGW_STAT_DIRECT]++);
 	return 0;
 }

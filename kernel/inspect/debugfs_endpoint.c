@@ -73,12 +73,14 @@ static int show_each(struct seq_file *file,
 
 static int queues_show(struct seq_file *file, void *unused)
 {
+	/* The values need not be of one instant. */
 	return data_race(show_each(file, show_queues));
 }
 DEFINE_SHOW_ATTRIBUTE(queues);
 
 static int lanes_show(struct seq_file *file, void *unused)
 {
+	/* The values need not be of one instant. */
 	return data_race(show_each(file, show_lanes));
 }
 DEFINE_SHOW_ATTRIBUTE(lanes);

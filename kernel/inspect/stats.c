@@ -72,7 +72,7 @@ static u64 read_stat(const struct tgw_endpoint *ep, enum tgw_stat stat)
 		return plausible(ep, READ_ONCE(ep->control->lane_sends));
 	if (stat == TGW_STAT_LANE_RECEIVED)
 		return plausible(ep, READ_ONCE(ep->control->lane_receives));
-	return data_race(READ_ONCE(ep->core.stats[stat]));
+	return READ_ONCE(ep->core.stats[stat]);
 }
 
 static void tally(struct tgw_endpoint *ep)

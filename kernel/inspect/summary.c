@@ -18,8 +18,7 @@ static u32 flags_of(const struct tgw_endpoint *ep)
 	       (core->budget.tight ? TGW_ENDPOINT_SHORT_OF_MEMORY : 0);
 }
 
-#define array_memory(count, type) \
-	((u64)(count)*kmalloc_size_roundup(sizeof(type)))
+#define array_memory(count, type) (kmalloc_size_roundup(sizeof(type)) * (count))
 
 /* A lane counts for its receiver. Frames and matching tables are left out. */
 static u64 memory_of(const struct tgw_endpoint *ep)
@@ -63,5 +62,6 @@ void tgw_summarize(struct tgw_endpoint *ep, struct tgw_summary *summary)
 	struct tgw_sight sight = {};
 
 	tgw_glance(ep, &sight);
+	/* Only plain numbers are read, and no pointer is followed. */
 	*summary = data_race(summary_of(ep, &sight));
 }

@@ -37,24 +37,24 @@ static int show_address(const struct tgw_rail *rail, char *text)
 
 static int show_port(const struct tgw_rail *rail, char *text)
 {
-	return sysfs_emit(text, "%u", ntohs(rail->config.locator.port));
+	return sysfs_emit_at(text, 0, "%u", ntohs(rail->config.locator.port));
 }
 
 static int show_dscp(const struct tgw_rail *rail, char *text)
 {
-	return sysfs_emit(text, "%u", rail->config.dscp);
+	return sysfs_emit_at(text, 0, "%u", rail->config.dscp);
 }
 
 static int show_service_level(const struct tgw_rail *rail, char *text)
 {
 	if (!rail->config.has_service_level)
 		return 0;
-	return sysfs_emit(text, "%u", rail->config.service_level);
+	return sysfs_emit_at(text, 0, "%u", rail->config.service_level);
 }
 
 static int show_rdma_device(const struct tgw_rail *rail, char *text)
 {
-	return sysfs_emit(text, "%s", tgw_rail_device(rail) ?: "");
+	return sysfs_emit_at(text, 0, "%s", tgw_rail_device(rail) ?: "");
 }
 
 static int show_transports(const struct tgw_rail *rail, char *text)

@@ -16,7 +16,7 @@
 
 /* clang-format off */
 
-#define TGW_OPCODE_NAMES \
+#define tgw_show_opcode(value) __print_symbolic(value, \
 	{ TGW_OP_SEND, "send" }, \
 	{ TGW_OP_RECV, "recv" }, \
 	{ TGW_OP_RECV_CLAIMED, "recv_claimed" }, \
@@ -30,7 +30,7 @@
 	{ TGW_OP_FETCH, "fetch" }, \
 	{ TGW_EVENT_PEER_LOST, "peer_lost_event" }, \
 	{ TGW_EVENT_PUT, "put_event" }, \
-	{ TGW_EVENT_ACTIVE, "active_event" }
+	{ TGW_EVENT_ACTIVE, "active_event" })
 
 TRACE_DEFINE_ENUM(TGW_WAIT_EARLIER);
 TRACE_DEFINE_ENUM(TGW_WAIT_RECEIVE);
@@ -41,7 +41,7 @@ TRACE_DEFINE_ENUM(TGW_WAIT_COUNTER);
 TRACE_DEFINE_ENUM(TGW_WAIT_FAULT);
 TRACE_DEFINE_ENUM(TGW_WAIT_TRANSFER);
 
-#define TGW_WAIT_NAMES \
+#define tgw_show_reason(value) __print_symbolic(value, \
 	{ TGW_WAIT_EARLIER, "earlier" }, \
 	{ TGW_WAIT_RECEIVE, "receive" }, \
 	{ TGW_WAIT_CREDIT, "credit" }, \
@@ -49,7 +49,7 @@ TRACE_DEFINE_ENUM(TGW_WAIT_TRANSFER);
 	{ TGW_WAIT_FENCE, "fence" }, \
 	{ TGW_WAIT_COUNTER, "counter" }, \
 	{ TGW_WAIT_FAULT, "fault" }, \
-	{ TGW_WAIT_TRANSFER, "transfer" }
+	{ TGW_WAIT_TRANSFER, "transfer" })
 
 DECLARE_EVENT_CLASS(tagwire_op,
 	TP_PROTO(const struct tgw_op *op, u64 length),
@@ -79,7 +79,7 @@ DECLARE_EVENT_CLASS(tagwire_op,
 	),
 	TP_printk("endpoint=%llu op=%u %s peer=%u tag=%x:%llx length=%llu status=%d",
 		  __entry->endpoint, __entry->op,
-		  __print_symbolic(__entry->opcode, TGW_OPCODE_NAMES),
+		  tgw_show_opcode(__entry->opcode),
 		  __entry->peer, __entry->tag_high, __entry->tag,
 		  __entry->length, __entry->status)
 );
@@ -109,7 +109,7 @@ TRACE_EVENT(tagwire_wait,
 		__entry->reason = op->wait;
 	),
 	TP_printk("endpoint=%llu op=%u for=%s", __entry->endpoint, __entry->op,
-		  __print_symbolic(__entry->reason, TGW_WAIT_NAMES))
+		  tgw_show_reason(__entry->reason))
 );
 
 /* @op is 0 where there is none yet; @sequence, for a message from a lane. */

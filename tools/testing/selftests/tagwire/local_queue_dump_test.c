@@ -109,11 +109,11 @@ TEST_F_TIMEOUT(once, mapped_entries_show_and_age_without_a_call, PAIR_TIMEOUT)
 	require_aged(expect_message(4, 400, TGW_PLACE_LANE), start);
 	require_below(find(TGW_OP_SEND, 4)->age,
 		      expect_message(6, 60, TGW_PLACE_LANE)->age);
-	require_equal(2, fdinfo(tgw_fd(b.ep), "tagwire-posted:"));
-	require_equal(3, fdinfo(tgw_fd(b.ep), "tagwire-unexpected:"));
+	require_equal(2, descriptor_value(tgw_fd(b.ep), "tagwire-posted:"));
+	require_equal(3, descriptor_value(tgw_fd(b.ep), "tagwire-unexpected:"));
 	require(read_number("/sys/kernel/debug/tagwire/lanes", " head=") > 0);
 
-	read_queues(fdinfo(raw.fd, "tagwire-id:"), NO_LIMIT);
+	read_queues(descriptor_value(raw.fd, "tagwire-id:"), NO_LIMIT);
 	require_aged(expect(TGW_OP_SEND, 5, 5, TGW_QUEUE_UNFINISHED,
 			    TGW_PLACE_RING, TGW_WAIT_SUBMIT),
 		     start);
@@ -390,7 +390,7 @@ TEST_F_TIMEOUT(once, unused_peers_are_small_and_unlisted, PAIR_TIMEOUT)
 
 	raw_meet(&raw, &other);
 	require_equal(0, tgw_address(other.ep, &added.address));
-	reported = fdinfo(raw.fd, "tagwire-memory:");
+	reported = descriptor_value(raw.fd, "tagwire-memory:");
 	before = kernel_memory();
 	for (uint32_t i = 1; i <= count; i++) {
 		/* Another secret makes another peer. */
@@ -398,7 +398,8 @@ TEST_F_TIMEOUT(once, unused_peers_are_small_and_unlisted, PAIR_TIMEOUT)
 		require_equal(0, call(raw.fd, TGW_IOC_PEER_ADD, &added));
 		require_equal(i, added.peer);
 	}
-	reported = (fdinfo(raw.fd, "tagwire-memory:") - reported) / count;
+	reported = (descriptor_value(raw.fd, "tagwire-memory:") - reported) /
+		   count;
 	require(reported > TGW_ADDRESS_SIZE && reported < 256);
 	if (!is_debug_kernel()) {
 		int64_t each = (int64_t)(kernel_memory() - before) / count;
@@ -408,7 +409,8 @@ TEST_F_TIMEOUT(once, unused_peers_are_small_and_unlisted, PAIR_TIMEOUT)
 	}
 
 	raw_require_working(&raw, &other);
-	dump_start(&dump, TGW_CMD_PEER_GET, fdinfo(raw.fd, "tagwire-id:"), 0);
+	dump_start(&dump, TGW_CMD_PEER_GET,
+		   descriptor_value(raw.fd, "tagwire-id:"), 0);
 	require(dump_next(&dump));
 	require_equal(raw.peer, number(&dump, TGW_A_PEER_NUMBER));
 	require(!dump_next(&dump));

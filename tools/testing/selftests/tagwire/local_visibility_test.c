@@ -151,7 +151,7 @@ TEST_F_TIMEOUT(once, endpoint_describes_its_process, PAIR_TIMEOUT)
 	require(!stat(CGROUP, &cgroup));
 	owner = spawn(NULL, own_and_stop, fd);
 	await_stop(owner);
-	id = fdinfo(fd, "tagwire-id:");
+	id = descriptor_value(fd, "tagwire-id:");
 
 	ep = ask(TGW_CMD_ENDPOINT_GET, id);
 	require_equal(owner, number(ep, TGW_A_ENDPOINT_PID));

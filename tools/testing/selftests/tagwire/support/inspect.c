@@ -169,7 +169,7 @@ uint64_t statistic(const struct dump *dump, int type, const char *name)
 	die("no counter is called %s", name);
 }
 
-uint64_t fdinfo(int fd, const char *label)
+uint64_t descriptor_value(int fd, const char *label)
 {
 	char path[64];
 
@@ -179,7 +179,7 @@ uint64_t fdinfo(int fd, const char *label)
 
 uint64_t id_of(struct side *self)
 {
-	return fdinfo(tgw_fd(self->ep), "tagwire-id:");
+	return descriptor_value(tgw_fd(self->ep), "tagwire-id:");
 }
 
 uint64_t module_count(const char *name)

@@ -41,7 +41,7 @@ uint64_t number(const struct dump *dump, int type);
 uint64_t statistic(const struct dump *dump, int type, const char *name);
 
 /* A line of the endpoint's fdinfo. */
-uint64_t fdinfo(int fd, const char *label);
+uint64_t descriptor_value(int fd, const char *label);
 uint64_t id_of(struct side *self);
 /* A counter of this network namespace, from sysfs. */
 uint64_t module_count(const char *name);
