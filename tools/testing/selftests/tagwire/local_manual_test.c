@@ -85,14 +85,15 @@ static void expect_message(struct tgw_request *request, char *text)
 }
 
 /* The first event loop has no end of its own. */
-static jmp_buf *way_out;
+static jmp_buf way_out;
+static bool has_way_out;
 
 static void handle(const struct tgw_completion *completions, int n)
 {
 	for (int i = 0; i < n; i++)
 		require_equal(0, completions[i].status);
-	if (way_out)
-		longjmp(*way_out, 1);
+	if (has_way_out)
+		longjmp(way_out, 1);
 }
 
 static void loop_for_ever(void)
@@ -107,12 +108,11 @@ TEST(event_loop)
 {
 	static struct tgw_request request;
 	static char text[5];
-	static jmp_buf out;
 
 	open_endpoints();
 	expect_message(&request, text);
-	way_out = &out;
-	if (!setjmp(out))
+	has_way_out = true;
+	if (!setjmp(way_out))
 		loop_for_ever();
 	EXPECT_STREQ("late", done[0].context);
 }

@@ -40,7 +40,7 @@ start_hung_job()
 	hung+=($!)
 	disown "${hung[@]}"
 	printf '%s\n' "${hung[@]}" | xargs -I{} sh -c 'echo {} >/sys/fs/cgroup/job_1234/cgroup.procs'
-	timeout 120 sh -c "until [ -e $dir/sender.done -a -e $dir/receiver.done ]; do sleep 1; done"
+	timeout 120 sh -c "until [ -e $dir/sender.done ]; do sleep 1; done"
 }
 
 # inspect COMMAND: any pid stands for the receiver's. 3 means that it found trouble.
