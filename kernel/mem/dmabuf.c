@@ -145,7 +145,7 @@ static int map(struct tgw_dmabuf *dmabuf, struct device *importer, u32 flags)
 	if (!dmabuf->hold && !(flags & TGW_DMABUF_ALLOW_NO_CPU))
 		return -EOPNOTSUPP;
 	err = tgw_nics_map(dmabuf);
-	if (err)
+	if (err == -EINTR || (err && !dmabuf->hold))
 		return err;
 	return dmabuf->hold || !list_empty(&dmabuf->mappings) ? 0 : -EOPNOTSUPP;
 }

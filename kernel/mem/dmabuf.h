@@ -82,6 +82,13 @@ static inline bool tgw_dmabuf_is_plain(const struct tgw_dmabuf *dmabuf)
 	return iosys_map_is_set(&dmabuf->map) && !dmabuf->map.is_iomem;
 }
 
+/*
+ * fence.c, in the worker. Returns true if @fault will be queued again, once the
+ * fences in its way have signalled or the space has stopped.
+ */
+bool tgw_fences_await(struct tgw_fault *fault);
+void tgw_fences_give_up(struct kthread_work *work);
+
 /* dmabuf_io.c: what the functions of buffer.h do for a buffer in a dma-buf. */
 
 /* In the worker. Waits for fences, and lets @nic in if it can, or else the CPU. */

@@ -13,6 +13,9 @@
 #include "nic.h"
 #include "space.h"
 
+/* I/O memory is slow to copy, and a link waits meanwhile. */
+#define IOMEM_WINDOW_PAGES DIV_ROUND_UP(SZ_32K, PAGE_SIZE)
+
 static enum tgw_access access_of(const struct tgw_buffer *buffer)
 {
 	/* Pairs with the release in tgw_dmabuf_begin(). */
@@ -58,7 +61,7 @@ int tgw_dmabuf_begin(struct tgw_buffer *buffer, bool write,
 	else if (iosys_map_is_null(&dmabuf->map))
 		return -EFAULT;
 
-	/* Beginning waits too, but only after it has called the exporter. */
+	/* For a late fence. Beginning waits only after it has called the exporter. */
 	err = dma_resv_wait_timeout(dmabuf->buf->resv, dma_resv_usage_rw(write),
 				    true, MAX_SCHEDULE_TIMEOUT);
 	if (err < 0)
@@ -198,6 +201,8 @@ int tgw_dmabuf_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	const dma_addr_t *addresses;
 
 	if (access == cpu_access(write)) {
+		if (dmabuf->map.is_iomem)
+			count = min_t(unsigned int, count, IOMEM_WINDOW_PAGES);
 		alloc_bounce(window, count);
 		tgw_window_cut(window, length);
 		window->home = map_at(buffer, offset, &length);

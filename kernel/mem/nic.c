@@ -7,33 +7,37 @@
 #include "nic.h"
 #include "space.h"
 
-/* It stays on the list for as long as it has users. */
+/*
+ * With no @users it is dying. It stays on the list until it has no @guests either,
+ * who are attaches and detaches that are calling an exporter for it.
+ */
 struct tgw_nic {
 	struct list_head node;
 	struct device *device;
 	unsigned int users;
+	unsigned int guests;
 	struct list_head mappings;
 };
 
-/* Goes with its NIC or with its dma-buf, and may outlive both for a moment. */
+/* Goes with its NIC or with its dma-buf, and may outlive the latter for a moment. */
 struct mapping {
 	struct list_head in_nic;
 	struct list_head in_dmabuf;
-	const struct tgw_nic *nic;
+	struct tgw_nic *nic;
 	struct dma_buf_attachment *hold;
 	struct sg_table *table;
 	enum dma_data_direction direction;
 	dma_addr_t addresses[];
 };
 
-/* Guards the list of NICs, their users, and all lists of mappings. Innermost. */
+/* Guards the list of NICs, their counts, and all lists of mappings. Innermost. */
 static DEFINE_SPINLOCK(lock);
 static LIST_HEAD(nics);
+static DECLARE_WAIT_QUEUE_HEAD(guest_left);
 
 static void unmap(struct mapping *mapping)
 {
 	struct dma_buf *buf = mapping->hold->dmabuf;
-	struct device *device = mapping->hold->dev;
 
 	if (!IS_ERR(mapping->table)) {
 		dma_resv_lock(buf->resv, NULL);
@@ -42,7 +46,6 @@ static void unmap(struct mapping *mapping)
 		dma_resv_unlock(buf->resv);
 	}
 	tgw_dmabuf_unhold(mapping->hold);
-	put_device(device);
 	dma_buf_put(buf);
 	kvfree(mapping);
 }
@@ -54,24 +57,25 @@ static void unlist(struct mapping *mapping, struct list_head *doomed)
 	list_move(&mapping->in_nic, doomed);
 }
 
-static void unmap_all(struct list_head *doomed)
+static void leave(struct tgw_nic *nic)
 {
-	struct mapping *mapping, *next;
-
-	list_for_each_entry_safe(mapping, next, doomed, in_nic)
-		unmap(mapping);
+	if (!nic)
+		return;
+	spin_lock(&lock);
+	nic->guests--;
+	spin_unlock(&lock);
+	wake_up_all(&guest_left);
 }
 
 struct tgw_nic *tgw_nic_get(struct device *device)
 {
-	struct tgw_nic *nic, *fresh;
+	struct tgw_nic *nic, *fresh = kzalloc(sizeof(*fresh), GFP_KERNEL);
 
-	fresh = device ? kzalloc(sizeof(*fresh), GFP_KERNEL) : NULL;
 	if (!fresh)
 		return NULL;
 	spin_lock(&lock);
 	list_for_each_entry(nic, &nics, node)
-		if (nic->device == device)
+		if (nic->device == device && nic->users)
 			goto found;
 	nic = fresh;
 	fresh = NULL;
@@ -85,43 +89,62 @@ found:
 	return nic;
 }
 
+/* Takes a dying NIC off the list, and its mappings to @doomed, if it has no guests. */
+static bool try_to_retire(struct tgw_nic *nic, struct list_head *doomed)
+{
+	struct mapping *mapping, *next;
+	bool alone;
+
+	spin_lock(&lock);
+	alone = !nic->guests;
+	if (alone) {
+		list_del(&nic->node);
+		list_for_each_entry_safe(mapping, next, &nic->mappings, in_nic)
+			unlist(mapping, doomed);
+	}
+	spin_unlock(&lock);
+	return alone;
+}
+
 void tgw_nic_put(struct tgw_nic *nic)
 {
 	struct mapping *mapping, *next;
 	LIST_HEAD(doomed);
+	bool last;
 
 	if (!nic)
 		return;
 	spin_lock(&lock);
-	if (--nic->users) {
-		spin_unlock(&lock);
-		return;
-	}
-	list_del(&nic->node);
-	list_for_each_entry_safe(mapping, next, &nic->mappings, in_nic)
-		unlist(mapping, &doomed);
+	last = !--nic->users;
 	spin_unlock(&lock);
+	if (!last)
+		return;
 
-	unmap_all(&doomed);
+	/* The driver may go once we return, and no mapping may outlive that. */
+	wait_event(guest_left, try_to_retire(nic, &doomed));
+	list_for_each_entry_safe(mapping, next, &doomed, in_nic)
+		unmap(mapping);
 	put_device(nic->device);
 	kfree(nic);
 }
 
-/* Gets the NIC after @nic, or the first after NULL, and puts @nic. */
+/* Visits the live NIC after @nic, or the first after NULL, and leaves @nic. */
 static struct tgw_nic *next_nic(struct tgw_nic *nic)
 {
-	struct tgw_nic *next = NULL;
-	struct list_head *node;
+	struct tgw_nic *next = list_prepare_entry(nic, &nics, node),
+		       *found = NULL;
 
 	spin_lock(&lock);
-	node = nic ? nic->node.next : nics.next;
-	if (node != &nics) {
-		next = list_entry(node, struct tgw_nic, node);
-		next->users++;
+	list_for_each_entry_continue(next, &nics, node) {
+		if (next->users) {
+			found = next;
+			found->guests++;
+			break;
+		}
 	}
 	spin_unlock(&lock);
-	tgw_nic_put(nic);
-	return next;
+	leave(nic);
+	return found;
 }
 
 /* Exporters map whole pages, but a wrong address would be the NIC's to find. */
@@ -163,7 +186,6 @@ static int map(struct tgw_nic *nic, struct tgw_dmabuf *dmabuf)
 		return err;
 	}
 	get_dma_buf(buf);
-	get_device(nic->device);
 	mapping->nic = nic;
 	mapping->direction = dmabuf->writable ? DMA_BIDIRECTIONAL :
 						DMA_TO_DEVICE;
@@ -193,7 +215,7 @@ int tgw_nics_map(struct tgw_dmabuf *dmabuf)
 
 	while (!err && (nic = next_nic(nic)))
 		err = tgw_dmabuf_sort_error(map(nic, dmabuf));
-	tgw_nic_put(nic);
+	leave(nic);
 	return err;
 }
 
@@ -203,10 +225,17 @@ void tgw_nics_unmap(struct tgw_dmabuf *dmabuf)
 	LIST_HEAD(doomed);
 
 	spin_lock(&lock);
-	list_for_each_entry_safe(mapping, next, &dmabuf->mappings, in_dmabuf)
+	list_for_each_entry_safe(mapping, next, &dmabuf->mappings, in_dmabuf) {
+		mapping->nic->guests++;
 		unlist(mapping, &doomed);
+	}
 	spin_unlock(&lock);
-	unmap_all(&doomed);
+	list_for_each_entry_safe(mapping, next, &doomed, in_nic) {
+		struct tgw_nic *nic = mapping->nic;
+
+		unmap(mapping);
+		leave(nic);
+	}
 }
 
 const dma_addr_t *tgw_nic_addresses(const struct tgw_nic *nic,

@@ -12,10 +12,7 @@ struct device;
 struct tgw_dmabuf;
 struct tgw_nic;
 
-/*
- * Returns NULL if memory is short, or if @device is NULL as for software devices.
- * The CPU then stands in.
- */
+/* Returns NULL if memory is short; the CPU then stands in. */
 struct tgw_nic *tgw_nic_get(struct device *device);
 /* Takes NULL too. The last one unmaps, and so waits for exporters. */
 void tgw_nic_put(struct tgw_nic *nic);

@@ -69,6 +69,8 @@ int tgw_space_init(struct tgw_space *space,
 	tgw_cache_init(&space->cache);
 	xa_init_flags(&space->dmabufs.by_number,
 		      XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&space->dmabufs.waits);
+	kthread_init_work(&space->dmabufs.give_up, tgw_fences_give_up);
 	space->mm = current->mm;
 	space->died = died;
 	space->worker =
@@ -97,6 +99,8 @@ void tgw_space_stop(struct tgw_space *space)
 	if (space->faulting)
 		send_sig(SIGKILL, space->worker->task, 1);
 	spin_unlock_bh(&space->lock);
+	/* It runs after any fault that found the space running. */
+	kthread_queue_work(space->worker, &space->dmabufs.give_up);
 }
 
 void tgw_space_destroy(struct tgw_space *space)
@@ -182,6 +186,9 @@ static void fault_work(struct kthread_work *work)
 	TGW_DEFINE_BATCH(batch);
 	int err = 0;
 
+	if (unlikely(buffer->dmabuf) && set_faulting(space, false) &&
+	    tgw_fences_await(fault))
+		return;
 	allow_kernel_signal(SIGKILL);
 	if (set_faulting(space, true))
 		err = buffer->dmabuf ? tgw_dmabuf_begin(buffer, fault->write,

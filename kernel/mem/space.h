@@ -20,6 +20,8 @@ struct tgw_dmabufs {
 	struct xarray by_number;
 	u32 next;
 	u32 count;
+	struct list_head waits; /* for their fences */
+	struct kthread_work give_up; /* ends those */
 };
 
 /**

@@ -80,8 +80,39 @@ static int check(const struct tgw_request *request,
 				request->offset, request->length, touch);
 }
 
+static void count_and_report(const struct tgw_request *request,
+			     struct tgw_region *region, bool write)
+{
+	struct tgw_peer *peer = request->stream->peer;
+	struct tgw_cqe event;
+
+	tgw_region_count(peer->core, region, write);
+	if (request->flags & TGW_REQUEST_DATA) {
+		event = event_of(request);
+		report_put(peer, &event);
+	}
+}
+
+/* The request that waits for @op's fault, unless it has been purged. */
+static struct tgw_request *request_of(const struct tgw_op *op)
+{
+	return list_first_entry_or_null(&stream_of(op)->in.queue,
+					struct tgw_request, node);
+}
+
+static bool has_touched_all(const struct tgw_op *op)
+{
+	return op->copied == op->bulk.length;
+}
+
 static void retire_touch(struct tgw_op *op)
 {
+	struct tgw_request *request = request_of(op);
+
+	if (request && !op->result.status && has_touched_all(op)) {
+		count_and_report(request, op->region, op->fault.write);
+		request->applied = true;
+	}
 	tgw_service_fault_done(stream_of(op), op->result.status);
 	retire_use(op);
 }
@@ -89,9 +120,7 @@ static void retire_touch(struct tgw_op *op)
 /* Only @op has been let in, and the answer has to wait until it has left. */
 static void touch_dmabuf(struct tgw_op *op)
 {
-	struct tgw_request *request =
-		list_first_entry_or_null(&stream_of(op)->in.queue,
-					 struct tgw_request, node);
+	struct tgw_request *request = request_of(op);
 	struct tgw_touch touch;
 
 	op->retire = retire_touch;
@@ -100,6 +129,7 @@ static void touch_dmabuf(struct tgw_op *op)
 		return;
 	describe(request, &touch);
 	tgw_touch_dmabuf(&op->bulk.buffer, &touch);
+	op->copied = touch.done;
 	request->done = touch.done;
 }
 
@@ -131,7 +161,6 @@ static int serve_short(struct tgw_request *request, struct tgw_region *region,
 		       struct tgw_touch *touch)
 {
 	struct tgw_peer *peer = request->stream->peer;
-	struct tgw_cqe event;
 	int err;
 
 	describe(request, touch);
@@ -142,11 +171,7 @@ static int serve_short(struct tgw_request *request, struct tgw_region *region,
 		return err == -EAGAIN ? await_page(request, region, touch) :
 					err;
 
-	tgw_region_count(peer->core, region, touch->write);
-	if (request->flags & TGW_REQUEST_DATA) {
-		event = event_of(request);
-		report_put(peer, &event);
-	}
+	count_and_report(request, region, touch->write);
 	return 0;
 }
 
@@ -231,6 +256,8 @@ int tgw_access_serve(struct tgw_request *request)
 	struct tgw_touch touch;
 	int err;
 
+	if (request->applied)
+		return 0;
 	region = tgw_region_find(request->stream->peer->core, request->key);
 	if (!region)
 		return -ENOKEY;
@@ -271,6 +298,6 @@ void tgw_access_revoke(struct tgw_op *op)
 		revoke_source(op);
 	else if (op->pull.id)
 		tgw_route_stop_pull(op, -EKEYREVOKED);
-	else if (!op->send.rendezvous)
+	else if (!op->send.rendezvous && !has_touched_all(op))
 		tgw_bulk_fail(&op->bulk, -EKEYREVOKED);
 }

@@ -28,6 +28,7 @@ struct tgw_request {
 
 	/* The server's progress. */
 	bool started;
+	bool applied; /* all but its answer is done, whatever becomes of the region */
 	u32 done;
 	struct tgw_frame *answer; /* if that carries something */
 };

@@ -53,6 +53,15 @@ void tgw_dma_take(struct ib_device *device, struct tgw_dma_buffer *buffer,
 				   buffer->direction);
 }
 
+/* Nothing syncs a dma-buf's mapping, so a device that may bounce gets none. */
+struct tgw_nic *tgw_dma_get_nic(struct ib_device *device)
+{
+	if (ib_uses_virt_dma(device) ||
+	    dma_max_mapping_size(device->dma_device) != SIZE_MAX)
+		return NULL;
+	return tgw_nic_get(device->dma_device);
+}
+
 int tgw_dma_map(struct ib_device *device, struct tgw_dma_window *dma,
 		const struct tgw_window *window)
 {

@@ -4,6 +4,7 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "mem/nic.h"
 #include "transport/transport.h"
 
 /* A packet buffer, mapped for as long as @bytes is set. */
@@ -30,6 +31,8 @@ void tgw_dma_give(struct ib_device *device, struct tgw_dma_buffer *buffer,
 void tgw_dma_take(struct ib_device *device, struct tgw_dma_buffer *buffer,
 		  u32 length);
 
+/* For tgw_nic_put(). NULL if the device is not to reach dma-bufs by itself. */
+struct tgw_nic *tgw_dma_get_nic(struct ib_device *device);
 int tgw_dma_map(struct ib_device *device, struct tgw_dma_window *dma,
 		const struct tgw_window *window);
 void tgw_dma_unmap(struct ib_device *device, struct tgw_dma_window *dma);

@@ -6,7 +6,6 @@
 #include <linux/completion.h>
 
 #include "transport/cm.h"
-#include "mem/nic.h"
 #include "transport/dma.h"
 
 #define TGW_RC_PACKET_SIZE SZ_8K

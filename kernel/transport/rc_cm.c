@@ -288,7 +288,7 @@ static int rc_listen(struct tgw_listener *listener)
 	if (err)
 		rc_unlisten(listener);
 	else
-		port->nic = tgw_nic_get(port->id->device->dma_device);
+		port->nic = tgw_dma_get_nic(port->id->device);
 	return err;
 }
 

@@ -191,7 +191,7 @@ int tgw_rc_create_verbs(struct tgw_rc *rc)
 	if (!ib_device_try_get(rc->id->device))
 		return -ENODEV;
 	rc->device = rc->id->device;
-	rc->conn.nic = tgw_nic_get(rc->device->dma_device);
+	rc->conn.nic = tgw_dma_get_nic(rc->device);
 	rc->pool = tgw_rc_pool_get(rc->port, rc->id);
 	rc_set_limits(rc);
 

@@ -266,14 +266,17 @@ static void send_after_fence(struct side *self, struct store *store,
 static void receive_after_fence(struct side *self, struct store *store,
 				size_t length)
 {
+	struct store other = open_store(self, STORE_EXPORTED, SPAN);
 	struct tgw_request request;
 
+	fill_store(&other, 0, SHORT_LENGTH, 2);
 	fence_store(store, false);
 	post_recv(self, 1, store->memory, length, &request);
 	drop_store(self, store);
 	barrier(self);
 	require_waiting(self, &request);
-	put(self, 2, SHORT_LENGTH);
+	require_equal(0, send_from(self, 2, other.memory, SHORT_LENGTH));
+	close_store(self, &other);
 	verify_store(store, 0, 0, 0);
 	signal_store(store);
 	require_equal(0, await_request(self, &request));
@@ -333,6 +336,34 @@ ACCESS_TEST(a_region_keeps_its_dmabuf_and_waits_for_fences)
 	require(!state_of(&store).released);
 	require_equal(0, tgw_deregister(self->ep, region.key));
 	close_store(self, &store);
+}
+
+/* The exporter is slow to end an access, so that is when the region mostly goes. */
+ACCESS_TEST(a_short_put_that_has_landed_is_not_revoked)
+{
+	meet(self, NULL);
+	for (int round = 0; round < 8; round++) {
+		struct store store = open_store(self, STORE_EXPORTED, PAGE);
+		struct region region = share_store(self, &store);
+		uint64_t deadline = soon();
+		struct op *op;
+		int status;
+
+		if (self->leader) {
+			op = start_put(self, place_in(&region, 0), 1,
+				       SHORT_LENGTH, 0);
+			tell(self, await_access(self, op, TGW_OP_PUT));
+			free(op);
+		} else {
+			while (!state_of(&store).begun)
+				require_below(deadline, now());
+			require_equal(0, tgw_deregister(self->ep, region.key));
+			status = (int)hear(self);
+			require(!status || status == -EKEYREVOKED);
+			verify_store(&store, 0, status ? 0 : SHORT_LENGTH, 1);
+		}
+		close_store(self, &store);
+	}
 }
 
 ACCESS_TEST(closing_does_not_wait_for_a_fence)
