@@ -24,4 +24,13 @@ FIXTURE_TEARDOWN_PARENT(hosts)
 	SIDES_TEST(hosts, name, WAY_OTHER_HOST, seconds)
 #define HOSTS_TEST(name) HOSTS_TEST_TIMEOUT(name, 4 * PAIR_TIMEOUT)
 
+/* Follows add_netem(). */
+#define IMPAIR_WIRE "tc qdisc change dev " NETDEV " root netem limit 100000 "
+
+static inline void add_netem(struct side *self)
+{
+	shell("reset-host --netem");
+	barrier(self);
+}
+
 #endif /* HOSTS_H */

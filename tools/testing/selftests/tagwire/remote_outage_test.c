@@ -5,8 +5,6 @@
 #define OUTAGE (3 * SECOND)
 #define SEVERINGS 4
 
-/* These follow add_netem(). */
-#define IMPAIR_WIRE "tc qdisc change dev " NETDEV " root netem limit 100000 "
 #define CUT_WIRE IMPAIR_WIRE "loss 100"
 #define MEND_WIRE IMPAIR_WIRE "loss 0"
 
@@ -65,34 +63,6 @@ PAIR_TEST(broken_connections_disturb_no_rendezvous)
 	finish_recv(self, recv, 1, length);
 	finish_send(self, send);
 	require_equal(length, link_counter("bytes_pulled") - start);
-}
-
-static void add_netem(struct side *self)
-{
-	shell("reset-host --netem");
-	barrier(self);
-}
-
-static void await_losses(void)
-{
-	for (int i = 0; i < 2; i++)
-		await_round();
-}
-
-HOSTS_TEST_TIMEOUT(loss_reordering_and_duplication_go_unnoticed,
-		   10 * PAIR_TIMEOUT)
-{
-	uint64_t resends;
-
-	add_netem(self);
-	meet(self, NULL);
-	resends = link_counter("resends");
-	shell(IMPAIR_WIRE "loss 5%% duplicate 5%% delay 2ms reorder 10%%");
-	barrier(self);
-	keep_busy(self, await_losses);
-	shell("tc -s qdisc show dev " NETDEV " | grep -q 'dropped [1-9]'");
-	if (!strcmp(rig_transport(), "ud"))
-		require(link_counter("resends") > resends);
 }
 
 static void cut_for_a_while(void)
