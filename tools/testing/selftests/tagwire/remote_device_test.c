@@ -47,14 +47,7 @@ HOSTS_TEST(link_falls_back_to_a_tcp_rail_and_returns)
 
 static void stand_by(struct side *self, int unused)
 {
-	struct standoff standoff;
-
-	meet(self, NULL);
-	start_standoff(self, &standoff);
-	if (self->leader)
-		raise(SIGSTOP);
-	barrier(self);
-	end_standoff(self, &standoff, 0);
+	stop_in_standoff(self, 0);
 	barrier(self);
 }
 

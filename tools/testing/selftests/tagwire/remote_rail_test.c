@@ -49,30 +49,18 @@ HOSTS_TEST(vlan_carries_everything)
 	      link_counter("bytes_pulled") - start);
 }
 
-static void lose_last_rail(struct side *self, int status)
-{
-	struct standoff standoff;
-
-	meet(self, NULL);
-	start_standoff(self, &standoff);
-	if (self->leader)
-		raise(SIGSTOP);
-	barrier(self);
-	end_standoff(self, &standoff, status);
-}
-
 /* The process is stopped, and its transfers are stuck in a page fault. */
 HOSTS_TEST(deleting_the_last_rail_waits_for_no_process)
 {
 	if (self->leader) {
-		pid_t child = spawn(self, lose_last_rail, -ENETUNREACH);
+		pid_t child = spawn(self, stop_in_standoff, -ENETUNREACH);
 
 		await_stop(child);
 		shell(DEL_RAIL " && " ADD_RAIL);
 		require(!kill(child, SIGCONT));
 		require_equal(0, reap(child));
 	} else {
-		lose_last_rail(self, -ECONNRESET);
+		stop_in_standoff(self, -ECONNRESET);
 	}
 	require_recovery(self);
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <signal.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -196,4 +197,16 @@ void end_standoff(struct side *self, struct standoff *standoff, int status)
 	}
 	free(standoff->recv);
 	require(!munmap(standoff->source, 2 * STANDOFF_HALF));
+}
+
+void stop_in_standoff(struct side *self, int status)
+{
+	struct standoff standoff;
+
+	meet(self, NULL);
+	start_standoff(self, &standoff);
+	if (self->leader)
+		raise(SIGSTOP);
+	barrier(self);
+	end_standoff(self, &standoff, status);
 }

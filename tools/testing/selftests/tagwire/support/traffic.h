@@ -31,5 +31,7 @@ struct standoff {
 void start_standoff(struct side *self, struct standoff *standoff);
 /* Lets the rest move. Both transfers end with @status. */
 void end_standoff(struct side *self, struct standoff *standoff, int status);
+/* A whole standoff, in the middle of which the leader stops itself. */
+void stop_in_standoff(struct side *self, int status);
 
 #endif /* SUPPORT_TRAFFIC_H */
