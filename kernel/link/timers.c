@@ -65,9 +65,8 @@ u32 tgw_link_silence_ms(const struct tgw_link *link)
 }
 
 /*
- * A connection can die without an error. When rxe retransmits, it repeats the
- * registrations behind the lost packet, which fail, and in Linux 6.1 the queue
- * pair then sends nothing more and completes nothing.
+ * A connection can die without an error: in Linux 6.1, an rxe queue pair whose
+ * request has failed sends nothing more and completes nothing.
  *
  * If the silence is an outage instead, the request to connect is lost, and the
  * transport may not repeat it in the time that is left.

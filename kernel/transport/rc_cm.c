@@ -13,6 +13,11 @@
 
 #define RC_FIRST_NUDGE_MS 20
 #define RC_RETRY_FOR_EVER 7
+/*
+ * 134 ms, a quarter of the default or less. rxe runs on networks that lose
+ * packets, and never gives up; a NIC would after 7 timeouts.
+ */
+#define RC_RXE_ACK_TIMEOUT 15
 
 static void rc_set_up(struct tgw_rc *rc)
 {
@@ -65,6 +70,8 @@ static void rc_setup(struct work_struct *work)
 	if (READ_ONCE(rc->error))
 		return;
 	err = tgw_rc_create_verbs(rc);
+	if (!err && tgw_rc_is_rxe(rc->device))
+		err = rdma_set_ack_timeout(rc->id, RC_RXE_ACK_TIMEOUT);
 	if (!err && rc->pool) {
 		/* Without one, credits promise a buffer and retries would hide a bug. */
 		param.rnr_retry_count = RC_RETRY_FOR_EVER;

@@ -242,6 +242,24 @@ int tgw_rc_send(struct tgw_conn *conn, u32 length, bool report)
 	return ib_post_send(rc->qp, &request, NULL);
 }
 
+/*
+ * When rxe retransmits, it repeats a registration behind the lost packet, which
+ * fails and ends the connection. An invalidation waits for all earlier requests
+ * to complete, so nothing is repeated that directly follows one.
+ */
+static int rc_fence_registration(struct tgw_rc *rc, const struct ib_mr *region)
+{
+	struct ib_send_wr request = {
+		.wr_id = tgw_rc_request_id(TGW_RC_OTHER, 0),
+		.opcode = IB_WR_LOCAL_INV,
+		.ex.invalidate_rkey = region->rkey,
+	};
+
+	if (!tgw_rc_is_rxe(rc->device))
+		return 0;
+	return ib_post_send(rc->qp, &request, NULL);
+}
+
 int tgw_rc_expose(struct tgw_conn *conn, const struct tgw_window *window,
 		  struct tgw_target *target)
 {
@@ -255,7 +273,8 @@ int tgw_rc_expose(struct tgw_conn *conn, const struct tgw_window *window,
 		.mr = region,
 		.access = IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE,
 	};
-	int err = tgw_dma_map(rc->device, dma, window);
+	int err = tgw_dma_map(rc->device, dma, window) ?:
+			  rc_fence_registration(rc, region);
 
 	if (err)
 		return err;

@@ -38,8 +38,8 @@ static u32 rc_send_queue_size(const struct tgw_rc *rc)
 {
 	u32 writes = DIV_ROUND_UP(TGW_WINDOW_PAGES, rc->max_sge);
 
-	/* An exposed window takes a registration and an invalidation. */
-	return TGW_RC_DEPTH + TGW_WINDOWS * (writes + 2) + TGW_RC_MAX_NUDGES;
+	/* An exposed window takes a registration and up to two invalidations. */
+	return TGW_RC_DEPTH + TGW_WINDOWS * (writes + 3) + TGW_RC_MAX_NUDGES;
 }
 
 static int rc_create_cq(struct tgw_rc *rc)
