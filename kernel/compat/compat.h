@@ -21,6 +21,11 @@
 #ifndef TGW_HAVE_DMA_BUF_VMAP_UNLOCKED /* 6.2 */
 #define dma_buf_vmap_unlocked dma_buf_vmap
 #define dma_buf_vunmap_unlocked dma_buf_vunmap
+#define tgw_lock_vmap(buf) mutex_lock(&(buf)->lock)
+#define tgw_unlock_vmap(buf) mutex_unlock(&(buf)->lock)
+#else
+#define tgw_lock_vmap(buf) dma_resv_lock((buf)->resv, NULL)
+#define tgw_unlock_vmap(buf) dma_resv_unlock((buf)->resv)
 #endif
 
 #ifndef TGW_HAVE_VM_FLAGS_SET /* 6.3 */

@@ -6,8 +6,9 @@
  * answered, revoked and unpinned, each step in the order of the ring. A pull
  * that waits for a page fault, here or at the source, holds none of them.
  *
- * After a short answer or a reconnect a pull goes back to its first missing
- * byte, and ignores the answers for windows beyond it.
+ * After a short answer, a reconnect, or a window that its dma-buf could not take
+ * just then, a pull goes back to its first missing byte, and ignores the answers
+ * for windows beyond it.
  */
 #include <linux/slab.h>
 
@@ -334,10 +335,15 @@ void tgw_sinks_revoked(struct tgw_link *link, struct tgw_batch *batch)
 	struct tgw_sink_windows *sinks = &link->channel->sinks;
 	struct tgw_sink_window *slot =
 		&sinks->ring[sinks->revoked++ % TGW_WINDOWS];
+	struct tgw_pull *pull = slot->pull;
 
+	if (!tgw_window_store(&slot->window) && slot->offset < pull->done) {
+		pull->done = slot->offset;
+		pull->next = slot->offset;
+	}
 	tgw_window_finish(&slot->window);
-	slot->pull->windows--;
-	pull_settle(slot->pull, batch);
+	pull->windows--;
+	pull_settle(pull, batch);
 }
 
 static void pull_rewind(struct tgw_pull *pull)

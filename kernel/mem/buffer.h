@@ -18,6 +18,7 @@
 #include "batch.h"
 
 struct tgw_dmabuf;
+struct tgw_gate;
 struct tgw_nic;
 struct tgw_space;
 
@@ -38,6 +39,7 @@ struct tgw_buffer {
 	enum tgw_access access; /* to @dmabuf; only the worker changes it */
 	struct tgw_dmabuf *dmabuf; /* referenced if the segments lie in one */
 	struct tgw_segment single;
+	u32 losses; /* those of @dmabuf's gate when the CPU was let in */
 };
 
 /*
@@ -55,6 +57,7 @@ struct tgw_window {
 	const struct tgw_nic *nic; /* the caller's: who could use @addresses */
 	const dma_addr_t *addresses;
 	struct iosys_map home; /* of the bounced bytes */
+	struct tgw_gate *gate; /* the way there */
 	unsigned int filled; /* the caller's: bytes written, for bouncing back */
 };
 
@@ -122,6 +125,11 @@ size_t tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
  */
 int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 		   bool write, struct tgw_window *window);
+/*
+ * Before unpinning a window that was written: takes its @filled bytes to their
+ * dma-buf, if they were bounced. Returns false if they have to be fetched again.
+ */
+bool tgw_window_store(struct tgw_window *window);
 void tgw_window_unpin(struct tgw_window *window);
 /* The first and last step of pinning. Start returns how many pages to get. */
 unsigned int tgw_window_start(struct tgw_window *window,

@@ -217,14 +217,20 @@ static size_t copy_dmabuf(const struct tgw_buffer *sink,
 			  const struct tgw_buffer *source, u64 offset,
 			  u64 length, bool *in_source)
 {
-	void *memory = tgw_dmabuf_memory(source, offset, &length, false);
+	void *memory = tgw_dmabuf_open(source, offset, &length, false);
 
 	*in_source = !memory;
-	if (memory)
-		return tgw_buffer_write(sink, offset, memory, length);
-	memory = tgw_dmabuf_memory(sink, offset, &length, true);
-	if (memory)
-		return tgw_buffer_read(source, offset, memory, length);
+	if (memory) {
+		length = tgw_buffer_write(sink, offset, memory, length);
+		tgw_dmabuf_close(source);
+		return length;
+	}
+	memory = tgw_dmabuf_open(sink, offset, &length, true);
+	if (memory) {
+		length = tgw_buffer_read(source, offset, memory, length);
+		tgw_dmabuf_close(sink);
+		return length;
+	}
 	return copy_bounced(sink, source, offset, length, in_source);
 }
 

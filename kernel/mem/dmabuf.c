@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 
 #include "dmabuf.h"
+#include "gate.h"
 #include "nic.h"
 #include "space.h"
 
@@ -68,6 +69,25 @@ int tgw_dmabuf_sort_error(int err)
 	return err == -ENOMEM ? err : 0;
 }
 
+/*
+ * dma_buf_vmap() warns if the exporter refuses, which any user could arrange and
+ * panic_on_warn makes fatal. So ask the exporter first, as that function would.
+ */
+static int try_vmap(struct dma_buf *buf)
+{
+	struct iosys_map map = {};
+	int err = 0;
+
+	tgw_lock_vmap(buf);
+	if (!buf->vmapping_counter) {
+		err = buf->ops->vmap(buf, &map);
+		if (!err && buf->ops->vunmap)
+			buf->ops->vunmap(buf, &map);
+	}
+	tgw_unlock_vmap(buf);
+	return err;
+}
+
 static int map_for_cpu(struct tgw_dmabuf *dmabuf, struct device *importer)
 {
 	struct dma_buf *buf = dmabuf->buf;
@@ -80,7 +100,7 @@ static int map_for_cpu(struct tgw_dmabuf *dmabuf, struct device *importer)
 	hold = tgw_dmabuf_hold(buf, importer, buf->ops->pin);
 	if (IS_ERR(hold))
 		return tgw_dmabuf_sort_error(PTR_ERR(hold));
-	err = dma_buf_vmap_unlocked(buf, &dmabuf->map);
+	err = try_vmap(buf) ?: dma_buf_vmap_unlocked(buf, &dmabuf->map);
 	if (err) {
 		tgw_dmabuf_unhold(hold);
 		return tgw_dmabuf_sort_error(err);
@@ -104,6 +124,8 @@ static void destroy(struct tgw_dmabuf *dmabuf)
 	tgw_nics_unmap(dmabuf);
 	if (dmabuf->hold)
 		unmap_for_cpu(dmabuf);
+	if (dmabuf->gate)
+		tgw_gate_put(dmabuf->gate);
 	dma_buf_put(dmabuf->buf);
 	kfree(dmabuf);
 }
@@ -138,8 +160,12 @@ static int check(const struct tgw_dmabuf *dmabuf)
 
 static int map(struct tgw_dmabuf *dmabuf, struct device *importer, u32 flags)
 {
-	int err = map_for_cpu(dmabuf, importer);
+	int err;
 
+	dmabuf->gate = tgw_gate_get(dmabuf->buf);
+	if (!dmabuf->gate)
+		return -ENOMEM;
+	err = map_for_cpu(dmabuf, importer);
 	if (err)
 		return err;
 	if (!dmabuf->hold && !(flags & TGW_DMABUF_ALLOW_NO_CPU))

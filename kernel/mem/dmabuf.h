@@ -33,6 +33,7 @@
  * @writable: whether it may be written
  * @hold: keeps the memory where @map says
  * @map: all of @buf for the CPU, or null
+ * @gate: lets the CPU use @map
  * @mappings: the range for NICs; see nic.c
  */
 struct tgw_dmabuf {
@@ -45,6 +46,7 @@ struct tgw_dmabuf {
 	bool writable;
 	struct dma_buf_attachment *hold;
 	struct iosys_map map;
+	struct tgw_gate *gate;
 	struct list_head mappings;
 };
 
@@ -76,6 +78,16 @@ static inline u64 tgw_dmabuf_offset(u64 addr)
 	return addr & TGW_DMABUF_OFFSET_MASK;
 }
 
+static inline enum tgw_access tgw_cpu_access(bool write)
+{
+	return write ? TGW_ACCESS_CPU_WRITE : TGW_ACCESS_CPU_READ;
+}
+
+static inline bool tgw_access_is_cpu(enum tgw_access access)
+{
+	return access == TGW_ACCESS_CPU_READ || access == TGW_ACCESS_CPU_WRITE;
+}
+
 /* Whether it is ordinary memory to the CPU, on which atomics work. */
 static inline bool tgw_dmabuf_is_plain(const struct tgw_dmabuf *dmabuf)
 {
@@ -94,10 +106,14 @@ void tgw_fences_give_up(struct kthread_work *work);
 /* In the worker. Waits for fences, and lets @nic in if it can, or else the CPU. */
 int tgw_dmabuf_begin(struct tgw_buffer *buffer, bool write,
 		     const struct tgw_nic *nic);
-/* Byte @offset if the CPU may use it now as plain memory. Cuts *@length. */
-void *tgw_dmabuf_memory(const struct tgw_buffer *buffer, u64 offset,
-			u64 *length, bool write);
-/* Copies all, or nothing if the access has yet to begin. */
+/*
+ * Byte @offset if the CPU may use it now as plain memory, or else NULL. Cuts
+ * *@length. Close it after one copy that waits for nothing.
+ */
+void *tgw_dmabuf_open(const struct tgw_buffer *buffer, u64 offset, u64 *length,
+		      bool write);
+void tgw_dmabuf_close(const struct tgw_buffer *buffer);
+/* Copies all, or nothing if it takes a fault to let the CPU in. */
 size_t tgw_dmabuf_copy(const struct tgw_buffer *buffer, u64 offset,
 		       void *kernel, size_t length, bool write);
 int tgw_dmabuf_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,

@@ -2,14 +2,15 @@
 /*
  * Moving bytes in and out of a dma-buf.
  *
- * Each buffer makes one access to it. Until that has begun, every attempt fails
- * as for a missing page, and the "fault" begins it. It ends, again in the worker,
- * between the buffer's last use and its operation's completion.
+ * Until a buffer has been let in, every attempt fails as for a missing page, and
+ * the "fault" lets it in. So does an attempt that finds the gate shut. A buffer
+ * leaves, again in the worker, between its last use and its operation's completion.
  */
 #include <linux/dma-resv.h>
 #include <linux/highmem.h>
 
 #include "dmabuf.h"
+#include "gate.h"
 #include "nic.h"
 #include "space.h"
 
@@ -22,21 +23,10 @@ static enum tgw_access access_of(const struct tgw_buffer *buffer)
 	return smp_load_acquire(&buffer->access);
 }
 
-static enum tgw_access cpu_access(bool write)
+static bool try_hold(const struct tgw_buffer *buffer, bool write)
 {
-	return write ? TGW_ACCESS_CPU_WRITE : TGW_ACCESS_CPU_READ;
-}
-
-static bool is_cpu(enum tgw_access access)
-{
-	return access == TGW_ACCESS_CPU_READ || access == TGW_ACCESS_CPU_WRITE;
-}
-
-/* A write keeps the bytes around it, so it reads too. */
-static enum dma_data_direction direction_of(enum tgw_access access)
-{
-	return access == TGW_ACCESS_CPU_WRITE ? DMA_BIDIRECTIONAL :
-						DMA_FROM_DEVICE;
+	return access_of(buffer) == tgw_cpu_access(write) &&
+	       tgw_gate_try_hold(buffer->dmabuf->gate, write);
 }
 
 /* As for a page, any failure but that of memory is the address's. */
@@ -49,26 +39,27 @@ int tgw_dmabuf_begin(struct tgw_buffer *buffer, bool write,
 		     const struct tgw_nic *nic)
 {
 	struct tgw_dmabuf *dmabuf = buffer->dmabuf;
-	enum tgw_access access = cpu_access(write);
+	enum tgw_access access = tgw_cpu_access(write);
 	long err;
 
 	if (write && !dmabuf->writable)
 		return -EFAULT;
-	if (is_cpu(buffer->access))
-		return buffer->access == access ? 0 : -EFAULT;
-	if (tgw_nic_addresses(nic, dmabuf))
+	if (tgw_access_is_cpu(buffer->access)) {
+		if (buffer->access != access)
+			return -EFAULT;
+	} else if (tgw_nic_addresses(nic, dmabuf)) {
 		access = TGW_ACCESS_NIC;
-	else if (iosys_map_is_null(&dmabuf->map))
+	} else if (iosys_map_is_null(&dmabuf->map)) {
 		return -EFAULT;
+	}
 
 	/* For a late fence. Beginning waits only after it has called the exporter. */
 	err = dma_resv_wait_timeout(dmabuf->buf->resv, dma_resv_usage_rw(write),
 				    true, MAX_SCHEDULE_TIMEOUT);
 	if (err < 0)
 		return fault_error(err);
-	if (is_cpu(access)) {
-		err = dma_buf_begin_cpu_access(dmabuf->buf,
-					       direction_of(access));
+	if (tgw_access_is_cpu(access)) {
+		err = tgw_gate_enter(buffer, write);
 		if (err)
 			return fault_error(err);
 	}
@@ -83,13 +74,8 @@ static void end_work(struct kthread_work *work)
 	struct tgw_buffer *buffer = fault->buffer;
 	struct tgw_bulk *bulk = container_of(buffer, struct tgw_bulk, buffer);
 	TGW_DEFINE_BATCH(batch);
-	int err;
 
-	err = dma_buf_end_cpu_access(buffer->dmabuf->buf,
-				     direction_of(buffer->access));
-	/* What was read has gone on its way, and is none the worse. */
-	if (buffer->access == TGW_ACCESS_CPU_WRITE)
-		tgw_bulk_fail(bulk, fault_error(err));
+	tgw_bulk_fail(bulk, tgw_gate_leave(buffer));
 	buffer->access = TGW_ACCESS_NONE;
 	tgw_bulk_put(bulk, &batch);
 	tgw_batch_run(&batch);
@@ -99,7 +85,7 @@ bool tgw_bulk_leave_dmabuf(struct tgw_bulk *bulk, struct tgw_fault *fault)
 {
 	struct tgw_buffer *buffer = &bulk->buffer;
 
-	if (!is_cpu(buffer->access)) {
+	if (!tgw_access_is_cpu(buffer->access)) {
 		tgw_dmabuf_put(buffer->dmabuf);
 		buffer->dmabuf = NULL;
 		return true;
@@ -123,13 +109,18 @@ static struct iosys_map map_at(const struct tgw_buffer *buffer, u64 offset,
 	return map;
 }
 
-void *tgw_dmabuf_memory(const struct tgw_buffer *buffer, u64 offset,
-			u64 *length, bool write)
+void *tgw_dmabuf_open(const struct tgw_buffer *buffer, u64 offset, u64 *length,
+		      bool write)
 {
 	if (!buffer->dmabuf || !tgw_dmabuf_is_plain(buffer->dmabuf) ||
-	    access_of(buffer) != cpu_access(write))
+	    !try_hold(buffer, write))
 		return NULL;
 	return map_at(buffer, offset, length).vaddr;
+}
+
+void tgw_dmabuf_close(const struct tgw_buffer *buffer)
+{
+	tgw_gate_unhold(buffer->dmabuf->gate);
 }
 
 static void copy_map(struct iosys_map *map, size_t offset, void *kernel,
@@ -147,13 +138,14 @@ size_t tgw_dmabuf_copy(const struct tgw_buffer *buffer, u64 offset,
 	struct iosys_map map;
 	u64 done, step;
 
-	if (access_of(buffer) != cpu_access(write))
+	if (!try_hold(buffer, write))
 		return 0;
 	for (done = 0; done < length; done += step) {
 		step = length - done;
 		map = map_at(buffer, offset + done, &step);
 		copy_map(&map, 0, kernel + done, step, write);
 	}
+	tgw_dmabuf_close(buffer);
 	return length;
 }
 
@@ -197,21 +189,22 @@ int tgw_dmabuf_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	unsigned int count =
 		tgw_window_start(window, buffer, start, length, write);
 	struct tgw_dmabuf *dmabuf = buffer->dmabuf;
-	enum tgw_access access = access_of(buffer);
 	const dma_addr_t *addresses;
 
-	if (access == cpu_access(write)) {
+	if (try_hold(buffer, write)) {
 		if (dmabuf->map.is_iomem)
 			count = min_t(unsigned int, count, IOMEM_WINDOW_PAGES);
 		alloc_bounce(window, count);
 		tgw_window_cut(window, length);
 		window->home = map_at(buffer, offset, &length);
+		window->gate = dmabuf->gate;
 		if (!write)
 			copy_bounce(window, window->length);
+		tgw_dmabuf_close(buffer);
 		return 0;
 	}
 	addresses = tgw_nic_addresses(window->nic, dmabuf);
-	if (access != TGW_ACCESS_NIC || !addresses)
+	if (access_of(buffer) != TGW_ACCESS_NIC || !addresses)
 		return -EAGAIN;
 	window->addresses =
 		addresses + PFN_DOWN(start) - PFN_DOWN(dmabuf->offset);
@@ -220,14 +213,21 @@ int tgw_dmabuf_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	return 0;
 }
 
+bool tgw_window_store(struct tgw_window *window)
+{
+	if (iosys_map_is_null(&window->home) || !window->filled)
+		return true;
+	if (!tgw_gate_try_hold(window->gate, true))
+		return false;
+	copy_bounce(window, window->filled);
+	tgw_gate_unhold(window->gate);
+	return true;
+}
+
 void tgw_dmabuf_unpin(struct tgw_window *window)
 {
-	if (!window->addresses) {
-		if (window->write)
-			copy_bounce(window, window->filled);
-		while (window->count)
-			put_page(window->pages[--window->count]);
-	}
+	while (!window->addresses && window->count)
+		put_page(window->pages[--window->count]);
 	window->count = 0;
 	window->addresses = NULL;
 	window->home = (struct iosys_map){};

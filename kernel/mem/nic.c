@@ -26,6 +26,7 @@ struct mapping {
 	struct tgw_nic *nic;
 	struct dma_buf_attachment *hold;
 	struct sg_table *table;
+	void *deposit; /* see pay_for_table() */
 	enum dma_data_direction direction;
 	dma_addr_t addresses[];
 };
@@ -47,6 +48,7 @@ static void unmap(struct mapping *mapping)
 	}
 	tgw_dmabuf_unhold(mapping->hold);
 	dma_buf_put(buf);
+	kvfree(mapping->deposit);
 	kvfree(mapping);
 }
 
@@ -168,6 +170,17 @@ static int list_pages(struct mapping *mapping, u64 first, u64 count)
 	return -EINVAL;
 }
 
+/*
+ * The exporter's table covers the whole dma-buf, however short the range, and is
+ * charged to nobody. A module can charge only what it allocates: as much again.
+ */
+static int pay_for_table(struct mapping *mapping)
+{
+	mapping->deposit = kvmalloc_array(mapping->table->orig_nents,
+					  sizeof(struct scatterlist), TGW_GFP);
+	return mapping->deposit ? 0 : -ENOMEM;
+}
+
 static int map(struct tgw_nic *nic, struct tgw_dmabuf *dmabuf)
 {
 	u64 first = PFN_DOWN(dmabuf->offset);
@@ -187,6 +200,7 @@ static int map(struct tgw_nic *nic, struct tgw_dmabuf *dmabuf)
 	}
 	get_dma_buf(buf);
 	mapping->nic = nic;
+	mapping->deposit = NULL;
 	mapping->direction = dmabuf->writable ? DMA_BIDIRECTIONAL :
 						DMA_TO_DEVICE;
 	/* The memory may still be on its way there; each access waits for that. */
@@ -194,8 +208,10 @@ static int map(struct tgw_nic *nic, struct tgw_dmabuf *dmabuf)
 	mapping->table =
 		dma_buf_map_attachment(mapping->hold, mapping->direction);
 	dma_resv_unlock(buf->resv);
-	err = PTR_ERR_OR_ZERO(mapping->table) ?:
-						list_pages(mapping, first, count);
+	err = PTR_ERR_OR_ZERO(mapping->table);
+	if (!err)
+		err = pay_for_table(mapping) ?:
+					       list_pages(mapping, first, count);
 	if (err) {
 		unmap(mapping);
 		return err;

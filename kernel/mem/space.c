@@ -137,6 +137,20 @@ static bool set_faulting(struct tgw_space *space, bool faulting)
 	return running;
 }
 
+bool tgw_space_begin_wait(struct tgw_space *space)
+{
+	allow_kernel_signal(SIGKILL);
+	return set_faulting(space, true);
+}
+
+bool tgw_space_end_wait(struct tgw_space *space)
+{
+	bool running = set_faulting(space, false);
+
+	flush_signals(current);
+	return running;
+}
+
 /* It takes a real pin to unshare a page that fork() left shared. */
 static long touch_pages(struct mm_struct *mm, unsigned long addr,
 			unsigned long count, bool write)
@@ -189,14 +203,12 @@ static void fault_work(struct kthread_work *work)
 	if (unlikely(buffer->dmabuf) && set_faulting(space, false) &&
 	    tgw_fences_await(fault))
 		return;
-	allow_kernel_signal(SIGKILL);
-	if (set_faulting(space, true))
+	if (tgw_space_begin_wait(space))
 		err = buffer->dmabuf ? tgw_dmabuf_begin(buffer, fault->write,
 							fault->nic) :
 				       fault_in(fault);
-	if (!set_faulting(space, false))
+	if (!tgw_space_end_wait(space))
 		err = -ESRCH;
-	flush_signals(current);
 
 	fault->done(fault, err, &batch);
 	tgw_batch_run(&batch);

@@ -66,4 +66,11 @@ void tgw_space_destroy(struct tgw_space *space);
 /* Returns false, and never runs @work, once the space is stopped. */
 bool tgw_space_queue(struct tgw_space *space, struct kthread_work *work);
 
+/*
+ * Around a sleep of the worker that stopping the space has to end. Both return
+ * whether the space is still running. Call the second in any case.
+ */
+bool tgw_space_begin_wait(struct tgw_space *space);
+bool tgw_space_end_wait(struct tgw_space *space);
+
 #endif /* TGW_MEM_SPACE_H */

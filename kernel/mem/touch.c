@@ -92,12 +92,17 @@ static bool touch_page(struct tgw_touch *touch, struct page *page)
 void tgw_touch_dmabuf(const struct tgw_buffer *buffer, struct tgw_touch *touch)
 {
 	u64 done = touch->done, length = touch->length - done;
-	void *memory = tgw_dmabuf_memory(buffer, done, &length, touch->write);
+	void *memory = tgw_dmabuf_open(buffer, done, &length, touch->write);
 
-	/* The region has refused atomics on I/O memory. */
-	if (memory)
+	if (memory) {
 		touch->done += touch_memory(touch, memory, length);
-	else if (touch->write)
+		tgw_dmabuf_close(buffer);
+		return;
+	}
+	/* The gate was shut, for the region has refused atomics on I/O memory. */
+	if (touch->atomic)
+		return;
+	if (touch->write)
 		touch->done += tgw_buffer_write(buffer, done, touch->in + done,
 						length);
 	else

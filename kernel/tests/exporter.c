@@ -2,9 +2,10 @@
 /*
  * A dma-buf exporter for the selftests, as a module of its own.
  *
- * Its memory has no user mapping, and is not coherent: the CPU sees a copy, which
- * is filled when an access begins, written back when one ends, and spoilt between
- * accesses. So an importer that skips either step, or is late, gets wrong bytes.
+ * Its memory has no user mapping, and is not coherent: the CPU sees a cache of it.
+ * The beginning of any access discards all of that and fills it anew. The end of
+ * any access writes back the lines that have changed, and spoils it. So an
+ * importer that skips a step, is late, or lets accesses overlap gets wrong bytes.
  */
 #include <linux/delay.h>
 #include <linux/dma-buf.h>
@@ -19,6 +20,7 @@
 #include "exporter.h"
 
 #define SPOILT 0x6b
+#define LINE 64
 
 /* References belong to the file and to the dma-buf. */
 struct memory {
@@ -30,8 +32,9 @@ struct memory {
 	bool fence_writes;
 	u32 size;
 	u32 flags;
-	void *device;
-	void *cpu;
+	u8 *device;
+	u8 *cpu;
+	u8 *clean; /* @cpu as it was filled */
 	int pins;
 	struct exporter_state state;
 };
@@ -48,6 +51,7 @@ static void memory_release(struct kref *ref)
 
 	vfree(memory->device);
 	vfree(memory->cpu);
+	vfree(memory->clean);
 	kfree(memory);
 }
 
@@ -103,6 +107,8 @@ static int map_for_cpu(struct dma_buf *buf, struct iosys_map *map)
 {
 	struct memory *memory = buf->priv;
 
+	if (memory->flags & EXPORTER_FAIL_MAP)
+		return -EPERM;
 	if (memory->flags & EXPORTER_IOMEM)
 		iosys_map_set_vaddr_iomem(map,
 					  (void __force __iomem *)memory->cpu);
@@ -122,10 +128,22 @@ static int begin_access(struct dma_buf *buf, enum dma_data_direction direction)
 	mutex_lock(&memory->lock);
 	count_fault_if(memory, memory->fence && (memory->fence_writes ||
 						 direction != DMA_FROM_DEVICE));
-	if (state->begun++ == state->ended)
-		memcpy(memory->cpu, memory->device, memory->size);
+	state->begun++;
+	memcpy(memory->clean, memory->device, memory->size);
+	memcpy(memory->cpu, memory->clean, memory->size);
 	mutex_unlock(&memory->lock);
 	return 0;
+}
+
+static void write_back(struct memory *memory)
+{
+	u32 line;
+
+	for (line = 0; line < memory->size; line += LINE) {
+		if (!memcmp(memory->cpu + line, memory->clean + line, LINE))
+			continue;
+		memcpy(memory->device + line, memory->cpu + line, LINE);
+	}
 }
 
 static int end_access(struct dma_buf *buf, enum dma_data_direction direction)
@@ -138,9 +156,10 @@ static int end_access(struct dma_buf *buf, enum dma_data_direction direction)
 	mutex_lock(&memory->lock);
 	count_fault_if(memory, state->begun == state->ended);
 	if (direction != DMA_FROM_DEVICE)
-		memcpy(memory->device, memory->cpu, memory->size);
-	if (++state->ended == state->begun)
-		memset(memory->cpu, SPOILT, memory->size);
+		write_back(memory);
+	state->ended++;
+	memset(memory->cpu, SPOILT, memory->size);
+	memset(memory->clean, SPOILT, memory->size);
 	mutex_unlock(&memory->lock);
 	return memory->flags & EXPORTER_FAIL_END ? -EIO : 0;
 }
@@ -182,13 +201,15 @@ static int create(struct memory *memory, const struct exporter_create *call)
 	struct dma_buf *buf;
 	int fd;
 
-	if (memory->size || !call->size || call->size > SZ_64M)
+	if (memory->size || !call->size || call->size > SZ_64M ||
+	    call->size % LINE)
 		return -EINVAL;
 	memory->size = call->size;
 	memory->flags = call->flags;
 	memory->device = vzalloc(call->size);
 	memory->cpu = vmalloc(call->size);
-	if (!memory->device || !memory->cpu)
+	memory->clean = vmalloc(call->size);
+	if (!memory->device || !memory->cpu || !memory->clean)
 		return -ENOMEM;
 	memset(memory->cpu, SPOILT, call->size);
 	choose_ops(memory);

@@ -21,6 +21,8 @@
 #define EXPORTER_READ_ONLY _BITUL(3)
 #define EXPORTER_FAIL_BEGIN _BITUL(4)
 #define EXPORTER_FAIL_END _BITUL(5)
+/* It offers a CPU mapping, and then refuses it. */
+#define EXPORTER_FAIL_MAP _BITUL(6)
 
 struct exporter_create {
 	__u32 size;

@@ -19,6 +19,7 @@ static void refuse_attaching(struct side *self)
 {
 	struct store store = export_store(SIZE, 0);
 	struct store hidden = export_store(SIZE, EXPORTER_NO_CPU);
+	struct store refusing = export_store(SIZE, EXPORTER_FAIL_MAP);
 	size_t size = lseek(store.fd, 0, SEEK_END);
 
 	require_equal(-EBADF, attach(self, -1, 0, 1, 0));
@@ -39,6 +40,9 @@ static void refuse_attaching(struct side *self)
 		      attach_store(self, &hidden, TGW_DMABUF_ALLOW_NO_CPU));
 	close_store(self, &store);
 	close_store(self, &hidden);
+	/* The rig fails the run if the kernel warns of this. */
+	require_equal(-EOPNOTSUPP, attach_store(self, &refusing, 0));
+	close_store(self, &refusing);
 }
 
 static void refuse_addresses(struct side *a, struct side *b)

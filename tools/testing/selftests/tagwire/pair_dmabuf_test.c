@@ -89,6 +89,71 @@ ACCESS_TEST(a_long_message_makes_one_access)
 	close_store(self, &store);
 }
 
+#define PIECES 24
+
+/* Long ones first, so that the rest come and go while those move. */
+static size_t piece_length(int piece)
+{
+	return piece < 4 ? LONG_LENGTH : path_lengths[piece % 2];
+}
+
+/* The follower sends every fourth piece. */
+static bool sends_piece(const struct side *self, int piece)
+{
+	return self->leader == (piece % 4 != 1);
+}
+
+/* The pieces touch, and so share cache lines. Two attachments take turns. */
+static void move_pieces(struct side *self, uint8_t *const memory[2])
+{
+	struct tgw_request requests[PIECES];
+	size_t at = 0;
+
+	for (int i = 0; i < PIECES; at += piece_length(i++))
+		if (sends_piece(self, i))
+			post_send(self, i, memory[i % 2] + at, piece_length(i),
+				  &requests[i]);
+		else
+			post_recv(self, i, memory[i % 2] + at, piece_length(i),
+				  &requests[i]);
+	for (int i = 0; i < PIECES; i++)
+		require_equal(0, await_request(self, &requests[i]));
+}
+
+static void overlap_on(struct side *self, enum store_kind kind)
+{
+	const size_t size = 4 * LONG_LENGTH + PIECES * BUFFERED_LENGTH;
+	struct store store = open_store(self, kind, size), twin = store;
+	uint8_t *bytes = calloc(1, size);
+	size_t at = 0;
+
+	require(bytes);
+	require_equal(0, attach_store(self, &twin, 0));
+	for (int i = 0; i < PIECES; at += piece_length(i++))
+		if (sends_piece(self, i))
+			fill(bytes + at, piece_length(i), i);
+	require_equal(size, pwrite(store.control, bytes, size, STORE_MARGIN));
+	barrier(self);
+	move_pieces(self, (uint8_t *[]){ store.memory, twin.memory });
+
+	require_equal(size, pread(store.control, bytes, size, STORE_MARGIN));
+	at = 0;
+	for (int i = 0; i < PIECES; at += piece_length(i++)) {
+		set_case("kind %d, piece %d", kind, i);
+		verify(bytes + at, piece_length(i), i);
+	}
+	free(bytes);
+	require_equal(0, tgw_dmabuf_detach(self->ep, twin.memory));
+	close_store(self, &store);
+}
+
+ACCESS_TEST(overlapping_operations_lose_nothing)
+{
+	meet(self, NULL);
+	overlap_on(self, STORE_EXPORTED);
+	overlap_on(self, STORE_IOMEM);
+}
+
 static void put_and_get(struct side *self, struct store *store,
 			const struct region *region, uint64_t seed,
 			size_t length)
