@@ -57,6 +57,7 @@ static void note_failure(struct endpoint *ep,
 		if (!tgw_list_empty(&ep->fast.live))
 			ep->fast.attention |= UNREAD_SLOTS;
 	} else if ((completion->status == -ENETUNREACH ||
+		    completion->status == -EDQUOT ||
 		    completion->status == -ENOMEM) &&
 		   completion->peer < ep->fast.outlet_count) {
 		/* Wire-up did not start, so the next receive has to try it. */

@@ -2,6 +2,9 @@
 /*
  * Opening and closing an endpoint.
  */
+/* The offsets that name lanes are long, also in a process of 32 bits. */
+#define _FILE_OFFSET_BITS 64
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,25 +41,30 @@ void tgw_unmap_lane(struct endpoint *ep, struct tgw_lane *lane)
 	munmap(lane, ep->setup.lane_size);
 }
 
+struct owned {
+	struct tgw_list link;
+	max_align_t bytes[];
+};
+
 void *tgw_owned_alloc(struct endpoint *ep, size_t size)
 {
-	struct tgw_list *link;
+	struct owned *owned;
 
-	if (size > SIZE_MAX - sizeof(*link))
+	if (size > SIZE_MAX - sizeof(*owned))
 		return NULL;
-	link = malloc(sizeof(*link) + size);
-	if (!link)
+	owned = malloc(sizeof(*owned) + size);
+	if (!owned)
 		return NULL;
-	tgw_list_append(&ep->owned, link);
-	return link + 1;
+	tgw_list_append(&ep->owned, &owned->link);
+	return owned->bytes;
 }
 
 void tgw_owned_free(void *memory)
 {
-	struct tgw_list *link = (struct tgw_list *)memory - 1;
+	struct owned *owned = (struct owned *)memory - 1;
 
-	tgw_list_remove(link);
-	free(link);
+	tgw_list_remove(&owned->link);
+	free(owned);
 }
 
 void tgw_slow_free(struct tgw_request *request)

@@ -23,6 +23,8 @@
 #define SQ_SPARE (TGW_CELL_SIZE + TGW_SEGMENTS_MAX * sizeof(struct tgw_segment))
 #define CQ_SPARE TGW_SHORT_MAX
 #define INJECTS_MAX 4096
+/* The most that an operation and its short message take. */
+#define OP_BYTES SZ_1K
 /* How long a shutdown waits for the pages of buffered sends. */
 #define FAULT_PATIENCE (2 * HZ)
 
@@ -266,6 +268,13 @@ static void publish_state(struct tgw_endpoint *ep)
 	ep->state = state;
 }
 
+static void declare_holdings(struct tgw_endpoint *ep)
+{
+	tgw_stake_declare(&ep->core.space.stake, TGW_HOLDING_OPERATIONS,
+			  tgw_endpoint_ops(ep) * OP_BYTES);
+	tgw_budget_declare(&ep->core);
+}
+
 void tgw_endpoint_publish(struct tgw_core *core)
 {
 	struct tgw_endpoint *ep = tgw_endpoint_of(core);
@@ -276,6 +285,8 @@ void tgw_endpoint_publish(struct tgw_core *core)
 	tgw_cq_publish(ep);
 	tgw_wait_publish(ep);
 	tgw_slots_hand_back(ep);
+	if (core->space.stake.share)
+		declare_holdings(ep);
 }
 
 void tgw_endpoint_empty(struct tgw_core *core)

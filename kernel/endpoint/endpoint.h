@@ -19,8 +19,6 @@
 #include "slots.h"
 
 #define TGW_SEGMENTS_MAX 64
-/* Operations that an endpoint may have unfinished or unreported. */
-#define TGW_OPS_MAX SZ_2M
 
 struct tgw_endpoint {
 	struct tgw_core core;
@@ -60,6 +58,12 @@ struct tgw_endpoint {
 static inline struct tgw_endpoint *tgw_endpoint_of(struct tgw_core *core)
 {
 	return container_of(core, struct tgw_endpoint, core);
+}
+
+/* Those that are unfinished or unreported. */
+static inline size_t tgw_endpoint_ops(const struct tgw_endpoint *ep)
+{
+	return ep->core.busy_ops + ep->overflow_count;
 }
 
 /* Needs no lock. */

@@ -6,6 +6,7 @@
 
 #include "endpoint.h"
 #include "inspect/trace.h"
+#include "limits.h"
 #include "proto/direct.h"
 
 /* One hold of the lock reads this many entries, or for this many jiffies. */
@@ -19,7 +20,8 @@ static bool submit(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
 	struct tgw_op *op;
 	int err;
 
-	if (ep->core.busy_ops + ep->overflow_count >= TGW_OPS_MAX)
+	if (tgw_endpoint_ops(ep) >= tgw_limit(operations_per_endpoint) ||
+	    tgw_stake_is_full(&ep->core.space.stake, TGW_HOLDING_OPERATIONS))
 		return tgw_cq_reject(ep, sqe, -ENOBUFS);
 	op = tgw_op_try_alloc(&ep->core, sqe->opcode);
 	if (!op)

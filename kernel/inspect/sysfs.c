@@ -65,8 +65,6 @@ static struct attribute *limit_list[] = {
 	LIMIT(active_bytes, TGW_ACTIVE_BYTES_MAX),
 	LIMIT(atomic_bytes, TGW_ATOMIC_BYTES_MAX),
 	LIMIT(segments, TGW_SEGMENTS_MAX),
-	LIMIT(peers, TGW_PEERS_MAX),
-	LIMIT(operations, TGW_OPS_MAX),
 	LIMIT(held_messages, TGW_BUDGET_MESSAGES_MAX),
 	LIMIT(held_bytes, TGW_BUDGET_BYTES_MAX),
 	NULL,

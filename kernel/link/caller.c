@@ -8,6 +8,7 @@
 #include "link/internal.h"
 
 #define MAX_CALLERS 1024
+#define MAX_CALLERS_FROM_ADDRESS 128
 #define CALLER_TIMEOUT (10 * HZ)
 
 /* Only @work uses @conn, and only @work frees the caller. */
@@ -174,13 +175,25 @@ static void caller_time_out(struct work_struct *work)
 	caller_dismiss(container_of(work, struct tgw_caller, timeout.work));
 }
 
+static bool outlet_has_room(const struct tgw_outlet *outlet,
+			    const struct in6_addr *ip)
+{
+	const struct tgw_caller *caller;
+	unsigned int same = 0;
+
+	list_for_each_entry(caller, &outlet->callers, node)
+		same += ipv6_addr_equal(&caller->ip, ip);
+	return outlet->caller_count < MAX_CALLERS &&
+	       same < MAX_CALLERS_FROM_ADDRESS;
+}
+
 int tgw_caller_add(struct tgw_outlet *outlet, struct tgw_conn *conn,
 		   const struct in6_addr *ip)
 {
 	struct tgw_caller *caller;
 
 	lockdep_assert_held(&tgw_links_lock);
-	if (!outlet->open || outlet->caller_count == MAX_CALLERS)
+	if (!outlet->open || !outlet_has_room(outlet, ip))
 		return -EBUSY;
 	caller = kzalloc(sizeof(*caller), GFP_KERNEL);
 	if (!caller)

@@ -82,8 +82,10 @@ static int link_resume(struct tgw_link *link, const struct tgw_arrival *packet)
 	struct tgw_channel *channel = link->channel;
 	u32 packet_size = min3(le32_to_cpu(hello->packet_size),
 			       channel->conn->packet_size, (u32)U16_MAX);
+	bool again = link->met;
 	int err = tgw_link_acknowledge(link, le32_to_cpu(hello->received)) ?:
-			  hello_take_options(link, packet);
+			  hello_take_options(link, packet)		   ?:
+			  tgw_link_meet(link);
 
 	if (err)
 		return err;
@@ -93,8 +95,7 @@ static int link_resume(struct tgw_link *link, const struct tgw_arrival *packet)
 	/* It may have hung up because it no longer watches, and has not said so. */
 	channel->ping = link->peer_watching;
 
-	link->counters.reconnects += link->met;
-	tgw_link_meet(link);
+	link->counters.reconnects += again;
 	link->peer_epoch = le64_to_cpu(hello->epoch);
 	link->peer_serial = le32_to_cpu(hello->serial);
 	link->paths.crowded = le32_to_cpu(hello->flags) & TGW_HELLO_CROWDED;
@@ -198,6 +199,9 @@ enum tgw_verdict tgw_link_judge(struct tgw_link *link,
 	/* Overtaken by a later HELLO, so its count of frames is out of date. */
 	if (link->peer_epoch &&
 	    (s32)(le32_to_cpu(offer->serial) - link->peer_serial) <= 0)
+		return TGW_VERDICT_AGAIN;
+	/* From a twin of the link that has since met us; see table.c. */
+	if (!offer->peer_epoch && (link->received || link->acked))
 		return TGW_VERDICT_AGAIN;
 	/*
 	 * Of two offers that cross, the higher incarnation's stands, unless it has

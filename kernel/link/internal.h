@@ -169,8 +169,9 @@ struct tgw_channel {
 /*
  * References are held by watchers, by a queued @task, by page faults, and by
  * the table until @work has wound the link up. The work items hold none: they
- * are queued only under @mutex, under tgw_links_lock, or by the connection, and
- * link_finish() puts an end to all three before it cancels them.
+ * are queued only under @mutex, under tgw_links_lock, under @lock while there is no
+ * @error, or by the connection, and link_finish() puts an end to all of these
+ * before it cancels them.
  */
 struct tgw_link {
 	struct kref refs;
@@ -188,6 +189,9 @@ struct tgw_link {
 
 	/* Under tgw_links_lock. Changing @locator also takes @mutex. */
 	struct hlist_node table_node;
+	/* While it counts against @creator, by the address that it started with. */
+	struct hlist_node quota_node;
+	struct in6_addr first_ip;
 	/* Where the other host was last reached, or is being tried. */
 	struct tgw_locator locator;
 	/* As they were when the mutex could last be had for a report. */
@@ -205,6 +209,9 @@ struct tgw_link {
 	bool corked;
 	bool reap;
 	u32 submitted_bytes;
+	/* Frames in all epochs; the count wraps. */
+	unsigned long taken;
+	struct tgw_debt refusals_queued;
 	struct list_head submitted;
 	struct list_head submitted_pulls;
 	struct list_head lookouts;
@@ -240,6 +247,8 @@ struct tgw_link {
 	u32 sent;
 	u32 acked;
 	u32 received;
+	/* Those of @taken that are acknowledged; read without the mutex too. */
+	unsigned long delivered;
 	struct list_head unsent;
 	struct list_head unacked;
 
@@ -331,7 +340,7 @@ struct tgw_link *tgw_link_find_caller(struct tgw_outlet *outlet,
 				      const struct tgw_locator *locator,
 				      bool create);
 void tgw_link_unref(struct tgw_link *link);
-void tgw_link_meet(struct tgw_link *link);
+int tgw_link_meet(struct tgw_link *link);
 void tgw_link_unlist(struct tgw_link *link);
 void tgw_links_visit(void (*visit)(struct tgw_link *link, void *arg),
 		     void *arg);

@@ -52,6 +52,12 @@ struct tgw_source_name {
 	u32 id;
 };
 
+/* What the other host has made us queue since a point in the link's frames. */
+struct tgw_debt {
+	unsigned long since;
+	u32 bytes;
+};
+
 /*
  * The host that a new endpoint in @net belongs to, valid as long as @net is.
  * Incarnations are never zero.
@@ -63,7 +69,7 @@ void tgw_host_locator(struct tgw_host *host, struct tgw_locator *locator);
 /*
  * Finds or creates the link to another incarnation, which connects in the
  * background. Fails with -ENETUNREACH when no rail can reach @locator, and
- * with -ENOMEM also if @uid has too many links that have never connected.
+ * with -EDQUOT if @uid has too many links that have never connected.
  *
  * Every reference from here or from tgw_link_hold() also watches the link:
  * keepalives run while there is one. A link is marked lost before
@@ -76,10 +82,20 @@ void tgw_link_hold(struct tgw_link *link);
 void tgw_link_put(struct tgw_link *link);
 struct tgw_host *tgw_link_host(const struct tgw_link *link);
 u64 tgw_link_incarnation(const struct tgw_link *link);
+/* Whether it is lost with -EREMCHG, which it may not have reported yet. */
+bool tgw_link_is_superseded(const struct tgw_link *link);
 
 /* Takes @frame, even if the link is lost. It goes out when @batch runs. */
 void tgw_link_send(struct tgw_link *link, struct tgw_frame *frame,
 		   struct tgw_batch *batch);
+/* The same for a frame that no credit bounds, which is dropped in a flood. */
+void tgw_link_send_refusal(struct tgw_link *link, struct tgw_frame *frame,
+			   struct tgw_batch *batch);
+/*
+ * Starts @debt afresh if all frames before it have been acknowledged. If not, then
+ * neither has any of its own, and this returns false.
+ */
+bool tgw_link_settle(struct tgw_link *link, struct tgw_debt *debt);
 
 /*
  * Fills @sink->length bytes (not 0) of @sink from the other host's @name. On
@@ -129,7 +145,8 @@ void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
  * -EHOSTDOWN if the host fell silent, -ECONNRESET if it has a new incarnation
  * or epoch, -EPROTONOSUPPORT if it speaks no version of ours, -EPROTO if it
  * broke the protocol, and -ENETUNREACH if no rail leads there any more. It is
- * -ETIME for a link that nobody had used for long.
+ * -ETIME for a link that nobody had used for long, and -EREMCHG for one that has
+ * sent nothing because another link has reached its host first.
  */
 void tgw_proto_link_lost(struct tgw_link *link, int err,
 			 struct tgw_batch *batch);

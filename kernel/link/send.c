@@ -16,6 +16,8 @@
 
 /* So much makes full packets, and gains nothing by waiting. */
 #define CORK_LIMIT SZ_32K
+/* Half a million that are not acknowledged. */
+#define MAX_REFUSAL_BYTES SZ_16M
 
 struct tgw_link_switches tgw_link_switches;
 
@@ -25,15 +27,28 @@ void tgw_link_schedule(struct tgw_link *link, struct tgw_batch *batch)
 		kref_get(&link->refs);
 }
 
+/* The mutex is held while a connection closes, which can take seconds. */
+static void link_transmit_or_kick(struct tgw_link *link,
+				  struct tgw_batch *batch)
+{
+	if (READ_ONCE(link->state) == TGW_LINK_UP &&
+	    !mutex_lock_killable(&link->mutex)) {
+		tgw_link_transmit(link, batch);
+		mutex_unlock(&link->mutex);
+		return;
+	}
+	spin_lock(&link->lock);
+	if (!link->error)
+		tgw_link_kick(link);
+	spin_unlock(&link->lock);
+}
+
 void tgw_link_run_task(struct tgw_task *task, struct tgw_batch *batch)
 {
 	struct tgw_link *link = container_of(task, struct tgw_link, task);
 
-	if (!tgw_link_error(link)) {
-		mutex_lock(&link->mutex);
-		tgw_link_transmit(link, batch);
-		mutex_unlock(&link->mutex);
-	}
+	if (!tgw_link_error(link))
+		link_transmit_or_kick(link, batch);
 	tgw_link_unref(link);
 }
 
@@ -55,12 +70,50 @@ void tgw_link_send(struct tgw_link *link, struct tgw_frame *frame,
 		return;
 	}
 	list_add_tail(&frame->node, &link->submitted);
+	link->taken++;
 	link->submitted_bytes += tgw_record_size(frame->length);
 	wait = link_may_wait(link);
 	spin_unlock(&link->lock);
 
 	if (!wait)
 		tgw_link_schedule(link, batch);
+}
+
+static bool link_settle(const struct tgw_link *link, struct tgw_debt *debt)
+{
+	lockdep_assert_held(&link->lock);
+	if ((long)(READ_ONCE(link->delivered) - debt->since) < 0)
+		return false;
+	*debt = (struct tgw_debt){ .since = link->taken };
+	return true;
+}
+
+bool tgw_link_settle(struct tgw_link *link, struct tgw_debt *debt)
+{
+	bool settled;
+
+	spin_lock(&link->lock);
+	settled = link_settle(link, debt);
+	spin_unlock(&link->lock);
+	return settled;
+}
+
+void tgw_link_send_refusal(struct tgw_link *link, struct tgw_frame *frame,
+			   struct tgw_batch *batch)
+{
+	struct tgw_debt *debt = &link->refusals_queued;
+	bool fits;
+
+	spin_lock(&link->lock);
+	fits = debt->bytes < MAX_REFUSAL_BYTES || link_settle(link, debt);
+	if (fits)
+		debt->bytes += frame->length;
+	spin_unlock(&link->lock);
+
+	if (fits)
+		tgw_link_send(link, frame, batch);
+	else
+		kvfree(frame);
 }
 
 bool tgw_link_add_lookout(struct tgw_link *link, struct tgw_lookout *lookout)
@@ -316,6 +369,7 @@ int tgw_link_acknowledge(struct tgw_link *link, u32 received)
 		return -EPROTO;
 	if (received != link->acked)
 		link->fruitless = 0;
+	WRITE_ONCE(link->delivered, link->delivered + (received - link->acked));
 	for (; link->acked != received; link->acked++)
 		free_first_frame(&link->unacked);
 	return 0;

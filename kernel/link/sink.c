@@ -106,9 +106,12 @@ static void pull_fault_done(struct tgw_fault *fault, int err,
 int tgw_link_pull(struct tgw_link *link, struct tgw_bulk *sink,
 		  const struct tgw_source_name *name, struct tgw_batch *batch)
 {
-	struct tgw_pull *pull = kzalloc(sizeof(*pull), GFP_KERNEL);
+	struct tgw_pull *pull;
 	int err;
 
+	/* The message has matched, so a full cgroup is overdrawn. */
+	pull = kzalloc(sizeof(*pull), GFP_KERNEL_ACCOUNT | __GFP_NORETRY |
+					      __GFP_NOWARN | __GFP_HIGH);
 	if (!pull)
 		return -ENOMEM;
 	pull->link = link;

@@ -243,7 +243,8 @@ static void link_step_connected(struct tgw_link *link, struct tgw_batch *batch)
 
 static void link_log_loss(const struct tgw_link *link)
 {
-	if (link->error != -ENETUNREACH && link->error != -ETIME)
+	if (link->error != -ENETUNREACH && link->error != -ETIME &&
+	    link->error != -EREMCHG)
 		pr_info_ratelimited("lost the link to %pI6c: %pe\n",
 				    &link->locator.ip, ERR_PTR(link->error));
 }
@@ -294,6 +295,7 @@ static void link_work(struct work_struct *work)
 		return;
 	}
 	mutex_lock(&link->mutex);
+	tgw_sinks_collect(link, &batch);
 	if (link->channel && link->state != TGW_LINK_BROKEN)
 		link_step_connected(link, &batch);
 	else

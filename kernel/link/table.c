@@ -4,7 +4,8 @@
  *
  * A process can name any incarnation with any locator. So that it cannot spoil
  * another's wire-up, each locator gets a link of its own until one of them has
- * met the host, which ends the rest.
+ * met the host, which supersedes the rest. Such twins have one epoch, so that the
+ * host takes their offers for attempts of a single link.
  *
  * A lost link stays in the table until it has reported its loss, and holds back
  * younger ones to the same incarnation. Chains have the youngest link first.
@@ -15,6 +16,10 @@
 
 /* For each user: until a link has met its host, that may be an invention. */
 #define MAX_UNMET_LINKS 4096
+/* So that one user cannot fill what an address may have half-open over there. */
+#define MAX_UNMET_LINKS_TO_ADDRESS 8
+/* A host can invent incarnations too, and they do meet. */
+#define MAX_LINKS_FROM_ADDRESS 128
 /* No user has this uid. It stands for the hosts that call us. */
 #define CALLER U32_MAX
 
@@ -23,6 +28,8 @@ DEFINE_MUTEX(tgw_links_lock);
 static DEFINE_HASHTABLE(links, 10);
 /* By uid, how many such links it has made. */
 static DEFINE_XARRAY(unmet_links);
+/* By address, the users' unmet links and all that callers have made. */
+static DEFINE_HASHTABLE(counted_links, 10);
 
 static struct tgw_link *link_next_to(struct hlist_node *node,
 				     const struct tgw_host *host,
@@ -89,26 +96,60 @@ static int count_unmet(u32 uid, int change)
 
 	lockdep_assert_held(&tgw_links_lock);
 	if (count > MAX_UNMET_LINKS)
-		return -ENOMEM;
+		return -EDQUOT;
 	return xa_err(xa_store(&unmet_links, uid,
 			       count ? xa_mk_value(count) : NULL, GFP_KERNEL));
+}
+
+static bool address_is_full(const struct tgw_host *host,
+			    const struct in6_addr *ip, u32 uid)
+{
+	unsigned int room = uid == CALLER ? MAX_LINKS_FROM_ADDRESS :
+					    MAX_UNMET_LINKS_TO_ADDRESS;
+	const struct tgw_link *link;
+
+	hash_for_each_possible(counted_links, link, quota_node,
+			       ipv6_addr_hash(ip))
+		if (link->host == host && link->creator == uid &&
+		    !tgw_link_error(link) &&
+		    ipv6_addr_equal(&link->first_ip, ip) && !--room)
+			return true;
+	return false;
+}
+
+static u64 link_choose_epoch(const struct tgw_host *host, u64 incarnation)
+{
+	struct tgw_link *twin;
+
+	for_each_link_to(twin, host, incarnation)
+		if (!twin->met && !tgw_link_error(twin))
+			return twin->epoch;
+	return tgw_random_id();
 }
 
 static struct tgw_link *link_create(struct tgw_host *host, u64 incarnation,
 				    const struct tgw_locator *locator, u32 uid)
 {
-	struct tgw_link *link = kzalloc(sizeof(*link), GFP_KERNEL);
+	struct tgw_link *link;
+	int err;
 
-	if (!link || count_unmet(uid, 1)) {
+	if (address_is_full(host, &locator->ip, uid))
+		return ERR_PTR(-EDQUOT);
+	link = kzalloc(sizeof(*link), GFP_KERNEL);
+	err = link ? count_unmet(uid, 1) : -ENOMEM;
+	if (err) {
 		kfree(link);
-		return NULL;
+		return ERR_PTR(err);
 	}
 	link->creator = uid;
+	link->first_ip = locator->ip;
+	hash_add(counted_links, &link->quota_node,
+		 ipv6_addr_hash(&locator->ip));
 	kref_init(&link->refs);
 	link->host = host;
 	atomic_inc(&host->links);
 	link->incarnation = incarnation;
-	link->epoch = tgw_random_id();
+	link->epoch = link_choose_epoch(host, incarnation);
 	link->task.run = tgw_link_run_task;
 	tgw_link_init_work(link);
 	tgw_link_init_timers(link);
@@ -144,8 +185,8 @@ static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
 		if (!tgw_host_has_rail_to(host, locator, 1))
 			return ERR_PTR(-ENETUNREACH);
 		link = link_create(host, incarnation, locator, uid);
-		if (!link)
-			return ERR_PTR(-ENOMEM);
+		if (IS_ERR(link))
+			return link;
 	}
 	kref_get(&link->refs);
 	/* It may be new, or resting. */
@@ -182,6 +223,8 @@ struct tgw_link *tgw_link_find_caller(struct tgw_outlet *outlet,
 		link = link_find(host, incarnation, NULL);
 	if (!link && create && outlet->open)
 		link = link_create(host, incarnation, locator, CALLER);
+	if (IS_ERR(link))
+		link = NULL;
 	if (link)
 		kref_get(&link->refs);
 	mutex_unlock(&tgw_links_lock);
@@ -225,19 +268,40 @@ u64 tgw_link_incarnation(const struct tgw_link *link)
 	return link->incarnation;
 }
 
-/* The link has exchanged HELLOs, so no other can lead to that host. */
-void tgw_link_meet(struct tgw_link *link)
+bool tgw_link_is_superseded(const struct tgw_link *link)
+{
+	return tgw_link_error(link) == -EREMCHG;
+}
+
+static void link_meet(struct tgw_link *link)
 {
 	struct tgw_link *other;
 
-	mutex_lock(&tgw_links_lock);
 	if (!link->met)
 		count_unmet(link->creator, -1);
+	if (link->creator != CALLER)
+		hash_del(&link->quota_node);
 	link->met = true;
 	for_each_link_to(other, link->host, link->incarnation)
-		if (other != link && !tgw_link_error(link))
-			tgw_link_lose(other, -EHOSTUNREACH);
+		if (other != link)
+			tgw_link_lose(other,
+				      other->met ? -EHOSTUNREACH : -EREMCHG);
+}
+
+/*
+ * The link has exchanged HELLOs, so no other can lead to that host. If it is lost,
+ * perhaps to a twin, it must send nothing, and this returns why.
+ */
+int tgw_link_meet(struct tgw_link *link)
+{
+	int err;
+
+	mutex_lock(&tgw_links_lock);
+	err = tgw_link_error(link);
+	if (!err)
+		link_meet(link);
 	mutex_unlock(&tgw_links_lock);
+	return err;
 }
 
 /* Takes a lost link out of the table, and lets its successors start. */
@@ -247,6 +311,7 @@ void tgw_link_unlist(struct tgw_link *link)
 
 	mutex_lock(&tgw_links_lock);
 	hash_del(&link->table_node);
+	hash_del(&link->quota_node);
 	if (!link->met)
 		count_unmet(link->creator, -1);
 	barrier = link_oldest_lost(link->host, link->incarnation);

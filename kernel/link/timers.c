@@ -181,7 +181,9 @@ static void link_end_idle(struct work_struct *work)
 	TGW_DEFINE_BATCH(batch);
 
 	mutex_lock(&link->mutex);
-	if (tgw_link_error(link) || delayed_work_pending(&link->tick))
+	/* It was set anew if the other side hung up while this waited for the mutex. */
+	if (tgw_link_error(link) || delayed_work_pending(&link->tick) ||
+	    delayed_work_pending(&link->idle))
 		goto unlock;
 	if (link->state == TGW_LINK_RESTING)
 		link_forget(link);

@@ -154,6 +154,7 @@ static int pin_pages(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	struct mm_struct *mm = buffer->space->mm;
 	long pinned = 0;
 
+	count = tgw_user_pin_room(buffer->space->user, write, count);
 	if (!mmget_not_zero(mm))
 		return -ESRCH;
 	if (mmap_read_trylock(mm)) {
@@ -167,6 +168,7 @@ static int pin_pages(const struct tgw_buffer *buffer, u64 offset, u64 length,
 		return -EAGAIN;
 
 	window->count = pinned;
+	tgw_user_count_pins(buffer->space->user, write, pinned);
 	tgw_window_cut(window, length);
 	return 0;
 }
@@ -225,6 +227,9 @@ void tgw_window_unpin(struct tgw_window *window)
 		tgw_dmabuf_unpin(window);
 		return;
 	}
+	if (!window->count)
+		return;
+	tgw_user_count_pins(window->space->user, window->write, -window->count);
 	for (i = 0; i < window->count; i++) {
 		if (!window->write || try_to_dirty(window->pages[i]))
 			window->pages[ready++] = window->pages[i];

@@ -121,7 +121,8 @@ size_t tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
 
 /*
  * Pins from 1 to @length bytes: it stops at the end of a segment, of the
- * window's capacity, or of what is present. Returns 0, -EAGAIN or -ESRCH.
+ * window's capacity, of the user's budget, or of what is present. Returns 0,
+ * -EAGAIN or -ESRCH.
  */
 int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 		   bool write, struct tgw_window *window);

@@ -13,19 +13,6 @@
 #define FAULT_MAX SZ_4M
 #define FAULT_BATCH 32
 
-u64 tgw_memory_limit(void)
-{
-	unsigned long pages = totalram_pages();
-#ifdef CONFIG_MEMCG
-	struct mem_cgroup *own = get_mem_cgroup_from_mm(current->mm), *memcg;
-
-	for (memcg = own; memcg; memcg = parent_mem_cgroup(memcg))
-		pages = min(pages, READ_ONCE(memcg->memory.max));
-	mem_cgroup_put(own);
-#endif
-	return (u64)pages << PAGE_SHIFT;
-}
-
 static struct tgw_space *space_of(struct mmu_notifier *notifier)
 {
 	return container_of(notifier, struct tgw_space, notifier);
@@ -73,22 +60,37 @@ int tgw_space_init(struct tgw_space *space,
 	kthread_init_work(&space->dmabufs.give_up, tgw_fences_give_up);
 	space->mm = current->mm;
 	space->died = died;
+	space->user = tgw_user_get();
+	if (IS_ERR(space->user))
+		return PTR_ERR(space->user);
+	space->memcg = get_mem_cgroup_from_mm(space->mm);
+	err = tgw_stake_init(&space->stake, space->memcg);
+	if (err)
+		goto put_owners;
 	space->worker =
 		kthread_run_worker(0, "tagwire/%d", task_tgid_nr(current));
-	if (IS_ERR(space->worker))
-		return PTR_ERR(space->worker);
+	if (IS_ERR(space->worker)) {
+		err = PTR_ERR(space->worker);
+		goto destroy_stake;
+	}
 	/* If the kernel refuses these CPUs, any will do. */
 	set_cpus_allowed_ptr(space->worker->task, current->cpus_ptr);
 	set_user_nice(space->worker->task, task_nice(current));
 
 	space->notifier.ops = &space_notifier_ops;
 	err = mmu_notifier_register(&space->notifier, space->mm);
-	if (err) {
-		kthread_destroy_worker(space->worker);
-		return err;
-	}
-	space->memcg = get_mem_cgroup_from_mm(space->mm);
+	if (err)
+		goto destroy_worker;
 	return 0;
+
+destroy_worker:
+	kthread_destroy_worker(space->worker);
+destroy_stake:
+	tgw_stake_destroy(&space->stake);
+put_owners:
+	mem_cgroup_put(space->memcg);
+	tgw_user_put(space->user);
+	return err;
 }
 
 void tgw_space_stop(struct tgw_space *space)
@@ -110,7 +112,9 @@ void tgw_space_destroy(struct tgw_space *space)
 	mmu_notifier_unregister(&space->notifier, space->mm);
 	tgw_cache_destroy(&space->cache);
 	xa_destroy(&space->dmabufs.by_number);
+	tgw_stake_destroy(&space->stake);
 	mem_cgroup_put(space->memcg);
+	tgw_user_put(space->user);
 }
 
 bool tgw_space_queue(struct tgw_space *space, struct kthread_work *work)

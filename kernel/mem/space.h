@@ -12,6 +12,8 @@
 #include <linux/xarray.h>
 
 #include "cache.h"
+#include "share.h"
+#include "user.h"
 
 /* Charged to the owner. A full cgroup gives an error, not the OOM killer. */
 #define TGW_GFP (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
@@ -28,6 +30,8 @@ struct tgw_dmabufs {
  * struct tgw_space - the memory of one process
  * @mm: grabbed by @notifier, so its pages may be gone
  * @memcg: pays for what the endpoint allocates
+ * @stake: what it holds of that
+ * @user: pays for its worker and its pins
  * @notifier: tells of changes to @mm, and of its end
  * @cache: its pages that peers have used
  * @dmabufs: those that it has attached
@@ -40,6 +44,8 @@ struct tgw_dmabufs {
 struct tgw_space {
 	struct mm_struct *mm;
 	struct mem_cgroup *memcg;
+	struct tgw_stake stake;
+	struct tgw_user *user;
 	struct mmu_notifier notifier;
 	struct tgw_cache cache;
 	struct tgw_dmabufs dmabufs;
@@ -50,10 +56,7 @@ struct tgw_space {
 	bool faulting;
 };
 
-/* The most memory that the calling process's cgroups allow, in bytes. */
-u64 tgw_memory_limit(void);
-
-/* For the calling process. */
+/* For the calling process. -EMFILE if its user has too many. */
 int tgw_space_init(struct tgw_space *space,
 		   void (*died)(struct tgw_space *space));
 /*

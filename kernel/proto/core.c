@@ -2,7 +2,6 @@
 /*
  * A core's life, and its lock.
  */
-#include <linux/cred.h>
 #include <linux/delay.h>
 #include <linux/nsproxy.h>
 #include <linux/random.h>
@@ -16,7 +15,6 @@
 #include "link/rail.h"
 #include "op.h"
 #include "pair.h"
-#include "quota.h"
 #include "recv.h"
 #include "region.h"
 #include "route.h"
@@ -40,7 +38,6 @@ static void core_free(struct work_struct *work)
 	xa_erase(&cores, core->id);
 	tgw_mover_destroy(&core->mover);
 	tgw_space_destroy(&core->space);
-	tgw_quota_return(core->uid);
 	tgw_endpoint_empty(core);
 	tgw_peers_destroy(core);
 	tgw_regions_destroy(core);
@@ -142,13 +139,9 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	int err;
 
 	kref_init(&core->ref);
-	core->uid = from_kuid(&init_user_ns, current_euid());
-	err = tgw_quota_take(core->uid);
-	if (err)
-		return err;
 	err = tgw_peers_init(core);
 	if (err)
-		goto return_quota;
+		return err;
 	err = tgw_regions_init(core);
 	if (err)
 		goto destroy_peers;
@@ -159,6 +152,7 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	core->id = atomic64_inc_return(&last_id);
 	get_random_bytes(core->secret, sizeof(core->secret));
 	memcpy(core->job_key, setup->job_key, sizeof(core->job_key));
+	core->uid = core->space.user->uid;
 	core->any_user = setup->flags & TGW_SETUP_ANY_USER;
 	core->owner = get_pid(task_tgid(current));
 	core->net = get_net(current->nsproxy->net_ns);
@@ -191,8 +185,6 @@ destroy_regions:
 	tgw_regions_destroy(core);
 destroy_peers:
 	tgw_peers_destroy(core);
-return_quota:
-	tgw_quota_return(core->uid);
 	return err;
 }
 

@@ -28,6 +28,7 @@ struct tgw_counters {
 	struct xarray table;
 	struct tgw_counter_state *bound[TGW_COUNT_KINDS]; /* by bit number */
 	u32 events; /* those that are bound; read without the lock too */
+	u32 triggers; /* operations that they hold */
 };
 
 void tgw_counters_init(struct tgw_counters *counters);

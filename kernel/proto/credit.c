@@ -3,14 +3,13 @@
 #include <linux/slab.h>
 
 #include "frame.h"
+#include "message.h"
 #include "upcalls.h"
 
 /* What a pair may have held whatever the others do, besides one eager frame. */
 #define PAIR_MESSAGES 8U
-#define WINDOW_MESSAGES_MAX 1024U
 /* Half a window must fit any frame, or its sender would wait for ever. */
 #define WINDOW_BYTES_MIN (2U * TGW_EAGER_MAX)
-#define WINDOW_BYTES_MAX (32U * TGW_EAGER_MAX)
 
 /* Grants cannot be taken back, so the pairs share a quarter of the budget. */
 void tgw_budget_count_pairs(struct tgw_budget *budget, int change)
@@ -21,9 +20,10 @@ void tgw_budget_count_pairs(struct tgw_budget *budget, int change)
 	shares = 4 * max(budget->pairs, 1U);
 	budget->window.messages = clamp_t(u32,
 					  budget->configured.messages / shares,
-					  PAIR_MESSAGES, WINDOW_MESSAGES_MAX);
+					  PAIR_MESSAGES, TGW_WINDOW_MESSAGES);
 	budget->window.bytes = clamp_t(u32, budget->configured.bytes / shares,
-				       WINDOW_BYTES_MIN, WINDOW_BYTES_MAX);
+				       WINDOW_BYTES_MIN,
+				       TGW_WINDOW_MESSAGE_BYTES);
 }
 
 void tgw_budget_init(struct tgw_budget *budget, u32 messages, u32 bytes)
@@ -43,6 +43,19 @@ void tgw_budget_tighten(struct tgw_budget *budget)
 	budget->limit.messages =
 		min(budget->limit.messages, budget->held.messages);
 	budget->limit.bytes = min(budget->limit.bytes, budget->held.bytes + 1);
+}
+
+/* kmalloc() may round a message's bytes up to twice as many. */
+void tgw_budget_declare(struct tgw_core *core)
+{
+	const struct tgw_amount *held = &core->budget.held;
+	struct tgw_stake *stake = &core->space.stake;
+
+	tgw_stake_declare(stake, TGW_HOLDING_MESSAGES,
+			  held->messages * sizeof(struct tgw_message) +
+				  2 * (held->bytes + core->event_bytes));
+	if (tgw_stake_is_full(stake, TGW_HOLDING_MESSAGES))
+		tgw_budget_tighten(&core->budget);
 }
 
 static void loosen(struct tgw_budget *budget)
@@ -98,12 +111,15 @@ void tgw_credit_spend(struct tgw_peer *peer, size_t size)
 	count(&peer->credit.sent, size);
 }
 
-void tgw_credit_granted(struct tgw_peer *peer, u32 messages, u32 bytes,
-			bool dry)
+int tgw_credit_granted(struct tgw_peer *peer, u32 messages, u32 bytes, bool dry)
 {
+	if (messages - peer->credit.sent.messages > TGW_WINDOW_MESSAGES ||
+	    bytes - peer->credit.sent.bytes > TGW_WINDOW_MESSAGE_BYTES)
+		return -EPROTO;
 	peer->credit.allowed.messages = messages;
 	peer->credit.allowed.bytes = bytes;
 	peer->credit.dry = dry;
+	return 0;
 }
 
 int tgw_credit_receive(struct tgw_peer *peer, size_t size)
@@ -187,10 +203,13 @@ static void revisit_throttled(struct tgw_budget *budget)
 		tgw_credit_update(peer);
 }
 
-static bool has_spare_memory(void)
+static bool has_spare_memory(const struct tgw_core *core)
 {
-	void *trial = kvmalloc(WINDOW_BYTES_MAX, TGW_GFP);
+	void *trial;
 
+	if (tgw_stake_is_full(&core->space.stake, TGW_HOLDING_MESSAGES))
+		return false;
+	trial = kvmalloc(TGW_WINDOW_MESSAGE_BYTES, TGW_GFP);
 	kvfree(trial);
 	return trial;
 }
@@ -199,7 +218,7 @@ void tgw_credit_want(struct tgw_core *core, struct tgw_peer *peer)
 {
 	if (core->closed)
 		return;
-	if (core->budget.tight && has_spare_memory()) {
+	if (core->budget.tight && has_spare_memory(core)) {
 		loosen(&core->budget);
 		revisit_throttled(&core->budget);
 	}

@@ -55,12 +55,15 @@ void tgw_budget_init(struct tgw_budget *budget, u32 messages, u32 bytes);
 void tgw_budget_count_pairs(struct tgw_budget *budget, int change);
 /* Memory has run out: what is held now is the budget, until there is more. */
 void tgw_budget_tighten(struct tgw_budget *budget);
+/* For a core with a share of a cgroup: tightens the budget if that is used up. */
+void tgw_budget_declare(struct tgw_core *core);
 
 /* Sender. @size is the bytes in the message's frame. */
 bool tgw_credit_covers(const struct tgw_peer *peer, size_t size);
 void tgw_credit_spend(struct tgw_peer *peer, size_t size);
-void tgw_credit_granted(struct tgw_peer *peer, u32 messages, u32 bytes,
-			bool dry);
+/* Returns -EPROTO for more than a window, or less than is spent. */
+int tgw_credit_granted(struct tgw_peer *peer, u32 messages, u32 bytes,
+		       bool dry);
 
 /* Receiver. Returns -EPROTO if the sender had no credit for the message. */
 int tgw_credit_receive(struct tgw_peer *peer, size_t size);

@@ -25,13 +25,23 @@ void tgw_flush_advance(struct tgw_peer *peer)
 	}
 }
 
+/* Flushes in a row share a FLUSH, so that the credits bound these too. */
+static bool follows_its_like(struct tgw_op *op)
+{
+	const struct tgw_op *before = list_prev_entry(op, node);
+
+	return !list_is_first(&op->node, &op->peer->unfinished) &&
+	       before->result.opcode == TGW_OP_FLUSH &&
+	       before->flush.messages == op->flush.messages;
+}
+
 void tgw_flush_depart(struct tgw_op *op)
 {
 	struct tgw_peer *peer = op->peer;
 
 	op->flush.messages = peer->credit.sent.messages;
 	list_move_tail(&op->node, &peer->unfinished);
-	if (!tgw_flush_is_confirmed(op))
+	if (!tgw_flush_is_confirmed(op) && !follows_its_like(op))
 		tgw_frame_send_control(peer, TGW_FRAME_FLUSH, 0, 0, 0);
 	tgw_flush_advance(peer);
 }

@@ -179,7 +179,9 @@ static int receive_control(struct tgw_peer *peer,
 		tgw_pair_accepted(peer, value);
 		return 0;
 	case TGW_FRAME_GRANT:
-		tgw_credit_granted(peer, value, detail, flags & TGW_GRANT_DRY);
+		if (tgw_credit_granted(peer, value, detail,
+				       flags & TGW_GRANT_DRY))
+			return -EPROTO;
 		tgw_send_pump(peer);
 		return 0;
 	case TGW_FRAME_FINISH:
@@ -238,6 +240,7 @@ void tgw_frame_receive(struct tgw_core *core, struct tgw_link *link,
 	    peer->state == TGW_PEER_DEAD || peer->link != link ||
 	    peer->address.name.id != header->from)
 		return;
-	if (receive_in_pair(peer, header, length))
+	if (tgw_route_is_ignored(peer, header->type) ||
+	    receive_in_pair(peer, header, length))
 		tgw_pair_abort(peer);
 }

@@ -82,6 +82,17 @@ int tgw_pair_watch(struct tgw_peer *peer)
 	return err;
 }
 
+void tgw_pair_reopen(struct tgw_peer *peer)
+{
+	int err;
+
+	tgw_route_close(peer);
+	peer->state = TGW_PEER_IDLE;
+	err = tgw_pair_watch(peer);
+	if (err)
+		tgw_pair_fail(peer, err);
+}
+
 void tgw_pair_accepted(struct tgw_peer *peer, u32 remote_number)
 {
 	/* When two OPENs cross, each has done the work of an ACCEPT. */
@@ -113,7 +124,7 @@ void tgw_pair_refuse(struct tgw_host *host, struct tgw_link *link,
 	close->header.to = open->header.from;
 	close->header.from = open->header.to;
 	close->detail = cpu_to_le32(tgw_status_to_wire(err));
-	tgw_route_reply(host, link, frame, batch);
+	tgw_route_refuse(host, link, frame, batch);
 }
 
 /* Returns the sender of @open, with its route open, or an ERR_PTR(). */
@@ -130,6 +141,8 @@ static struct tgw_peer *admit(struct tgw_core *core, struct tgw_link *link,
 
 	/* Even a closed endpoint finishes a wire-up that it began. */
 	peer = tgw_peer_find(core, &open->from_address.name);
+	if (peer && peer->link && tgw_link_is_superseded(peer->link))
+		tgw_pair_reopen(peer);
 	if (peer && peer->state == TGW_PEER_OPENING && peer->link == link)
 		return peer;
 	if (core->closed)

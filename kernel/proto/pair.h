@@ -12,6 +12,8 @@
  * death. Returns 0 or why there is no pair; no rail and no memory can pass.
  */
 int tgw_pair_watch(struct tgw_peer *peer);
+/* Starts the wire-up again, as its link is superseded and never sent the OPEN. */
+void tgw_pair_reopen(struct tgw_peer *peer);
 
 /* For the frames OPEN, ACCEPT and CLOSE. */
 void tgw_pair_answer(struct tgw_core *core, struct tgw_link *link,

@@ -6,10 +6,10 @@
 #include <linux/rhashtable.h>
 #include <linux/slab.h>
 
+#include "limits.h"
 #include "order.h"
 #include "peer.h"
 
-static_assert(TGW_PEERS_MAX < TGW_PEER_ANY);
 static_assert(sizeof(struct tgw_wire_address) == TGW_ADDRESS_SIZE);
 
 /* The secret is part of the key, so a wrong one cannot spoil the right peer. */
@@ -109,7 +109,8 @@ struct tgw_contact *tgw_contact_add(struct tgw_core *core,
 		return contact;
 	}
 
-	if (core->contact_count == TGW_PEERS_MAX)
+	if (core->contact_count >= tgw_limit(peers_per_endpoint) ||
+	    core->contact_count == TGW_PEER_ANY)
 		return ERR_PTR(-ENOSPC);
 	contact = kzalloc(sizeof(*contact), TGW_GFP);
 	if (!contact)

@@ -10,8 +10,6 @@
 
 #include "core.h"
 
-#define TGW_PEERS_MAX SZ_1M
-
 struct tgw_lane_state;
 struct tgw_stream;
 
@@ -34,6 +32,7 @@ struct tgw_peer {
 	u32 remote_number; /* the other side's for us, once open */
 	struct tgw_core *local; /* one of these two, while opening or open */
 	struct tgw_link *link;
+	struct tgw_debt debt; /* on @link */
 	struct pid *process; /* of a local peer of the same user, once open */
 
 	struct list_head triggered; /* operations that wait for a counter */

@@ -3,6 +3,7 @@
 
 #include "deliver.h"
 #include "inspect/trace.h"
+#include "limits.h"
 #include "pair.h"
 #include "recv.h"
 #include "upcalls.h"
@@ -165,6 +166,8 @@ void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
 		cond_resched();
 		found = tgw_recv_look(core, key, mask);
 	}
+	if (!found && core->posted.count >= tgw_limit(receives_per_endpoint))
+		found = ERR_PTR(-EXFULL);
 	if (found) {
 		tgw_recv_accept(op, found);
 		return;

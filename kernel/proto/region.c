@@ -5,10 +5,9 @@
 #include <linux/slab.h>
 
 #include "access.h"
+#include "limits.h"
 #include "mem/dmabuf.h"
 #include "region.h"
-
-#define REGIONS_MAX SZ_1M
 
 static const struct rhashtable_params key_params = {
 	.key_len = sizeof(u64),
@@ -66,7 +65,7 @@ int tgw_region_register(struct tgw_core *core, struct tgw_region_call *call)
 		return PTR_ERR(dmabuf);
 	if (dmabuf && !dmabuf->writable && call->flags & TGW_REGION_WRITE)
 		return -EACCES;
-	if (core->region_count == REGIONS_MAX)
+	if (core->region_count >= tgw_limit(regions_per_endpoint))
 		return -ENOSPC;
 	err = choose_key(core, call) ?: tgw_cache_enable(&core->space.cache);
 	if (err)

@@ -9,6 +9,14 @@
 static_assert(sizeof(struct tgw_wire_message) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
 static_assert(sizeof(struct tgw_wire_request) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
 
+/*
+ * All of a pair's frames answer to some window, so with a host that acknowledges
+ * what it has seen, less than 3 MiB of them are ever unacknowledged. FINISH does
+ * not, and is counted when the frame comes that may be owed one.
+ */
+#define DEBT_MAX SZ_4M
+#define FINISH_COST 64
+
 bool tgw_route_is_local(const struct tgw_core *core,
 			const struct tgw_wire_address *address)
 {
@@ -99,19 +107,32 @@ void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame)
 	if (peer->local) {
 		to_inbox(peer->local, NULL, frame, core->batch);
 	} else {
+		if (header->type != TGW_FRAME_FINISH)
+			peer->debt.bytes += frame->length;
 		set_recent_link(core, peer->link);
 		tgw_link_send(peer->link, frame, core->batch);
 	}
 }
 
-void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
-		     struct tgw_frame *frame, struct tgw_batch *batch)
+bool tgw_route_is_ignored(struct tgw_peer *peer, u8 type)
+{
+	if (!peer->link)
+		return false;
+	if (type == TGW_FRAME_MESSAGE || type == TGW_FRAME_REQUEST ||
+	    type == TGW_FRAME_ANSWER)
+		peer->debt.bytes += FINISH_COST;
+	return peer->debt.bytes > DEBT_MAX &&
+	       !tgw_link_settle(peer->link, &peer->debt);
+}
+
+void tgw_route_refuse(struct tgw_host *host, struct tgw_link *link,
+		      struct tgw_frame *frame, struct tgw_batch *batch)
 {
 	const struct tgw_wire_header *header = (void *)frame->bytes;
 	struct tgw_core *to;
 
 	if (link) {
-		tgw_link_send(link, frame, batch);
+		tgw_link_send_refusal(link, frame, batch);
 		return;
 	}
 	to = tgw_core_find(host, le64_to_cpu(header->to));
@@ -205,7 +226,9 @@ static void fail_pairs(struct tgw_core *core, const struct tgw_link *link,
 	unsigned long number;
 
 	xa_for_each(&core->peers, number, peer) {
-		if (peer->link == link)
+		if (peer->link == link && err == -EREMCHG)
+			tgw_pair_reopen(peer);
+		else if (peer->link == link)
 			tgw_pair_fail(peer, err);
 		cond_resched();
 	}

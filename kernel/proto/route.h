@@ -25,9 +25,11 @@ void tgw_route_close(struct tgw_peer *peer);
 
 /* Fills in the header's addressing, and takes @frame. */
 void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame);
+/* A frame of @type has come. Whether its host sends on and acknowledges nothing. */
+bool tgw_route_is_ignored(struct tgw_peer *peer, u8 type);
 /* Takes a complete frame for an endpoint that is no peer. Needs no lock. */
-void tgw_route_reply(struct tgw_host *host, struct tgw_link *link,
-		     struct tgw_frame *frame, struct tgw_batch *batch);
+void tgw_route_refuse(struct tgw_host *host, struct tgw_link *link,
+		      struct tgw_frame *frame, struct tgw_batch *batch);
 
 /* Handles and frees a frame from the inbox. */
 void tgw_route_receive(struct tgw_core *core, struct tgw_frame *frame);

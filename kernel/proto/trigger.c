@@ -2,6 +2,7 @@
 /*
  * A triggered operation is on its peer's list of them, and in its counter's tree.
  */
+#include "limits.h"
 #include "order.h"
 #include "pair.h"
 #include "trigger.h"
@@ -30,6 +31,7 @@ static struct tgw_op *take(struct tgw_op *op)
 	rb_erase_cached(&op->send.trigger.node,
 			&op->send.trigger.counter->triggers);
 	list_del_init(&op->node);
+	op->core->counters.triggers--;
 	return op;
 }
 
@@ -62,7 +64,10 @@ int tgw_trigger_post(struct tgw_op *op, const struct tgw_trigger *trigger)
 		tgw_order_post(op);
 		return 0;
 	}
+	if (op->core->counters.triggers >= tgw_limit(triggers_per_endpoint))
+		return -ENOSR;
 
+	op->core->counters.triggers++;
 	op->send.trigger.counter = counter;
 	op->send.trigger.threshold = trigger->threshold;
 	rb_add_cached(&op->send.trigger.node, &counter->triggers, comes_before);

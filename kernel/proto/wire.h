@@ -16,6 +16,10 @@
 /* No frame carries a longer message. */
 #define TGW_EAGER_MAX SZ_32K
 
+/* The most credit that a GRANT may leave a sender with. */
+#define TGW_WINDOW_MESSAGES 1024U
+#define TGW_WINDOW_MESSAGE_BYTES (32U * TGW_EAGER_MAX)
+
 /* What one stream may have unanswered. The bytes count both ways. */
 #define TGW_WINDOW_REQUESTS 256
 #define TGW_WINDOW_REQUEST_BYTES SZ_256K

@@ -248,7 +248,7 @@ static void untrusted_locators_are_unreachable(struct kunit *test)
 				    ERR_PTR(-ENETUNREACH));
 }
 
-static void false_locator_fails_only_its_user(struct kunit *test)
+static void false_locator_is_superseded(struct kunit *test)
 {
 	struct tgw_locator nowhere = fake_b.locator;
 	struct tgw_link *liar;
@@ -258,7 +258,7 @@ static void false_locator_fails_only_its_user(struct kunit *test)
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, liar);
 	fake_round_trip(test);
 	tgw_link_put(liar);
-	fake_await_loss(test, &fake_a, 1, -EHOSTUNREACH);
+	fake_await_loss(test, &fake_a, 1, -EREMCHG);
 	fake_round_trip(test);
 }
 
@@ -329,7 +329,7 @@ static struct kunit_case link_cases[] = {
 	KUNIT_CASE(lost_call_is_repeated_in_time),
 	KUNIT_CASE(refusal_purges),
 	KUNIT_CASE(untrusted_locators_are_unreachable),
-	KUNIT_CASE(false_locator_fails_only_its_user),
+	KUNIT_CASE(false_locator_is_superseded),
 	KUNIT_CASE(unprivileged_callers_are_refused),
 	KUNIT_CASE(old_incarnation_is_reset),
 	KUNIT_CASE(new_epoch_ends_both_sides),

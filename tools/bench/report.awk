@@ -156,6 +156,22 @@ function matches(    i, name)
 	}
 }
 
+function loads(unit,    i, name, usual, tenfold)
+{
+	usual = "load-usual-" unit
+	tenfold = "load-tenfold-" unit
+	if (!contenders[usual])
+		return
+	printf "\n%-37s %9s %9s %6s\n", "Each item by load, " unit " (median)",
+		"usual", "tenfold", "ratio"
+	for (i = 1; i <= contenders[usual]; i++) {
+		name = contender[usual, i]
+		printf "%-37s %9s %9s %6.2f\n", name, show(figure("median", usual, name)),
+			show(figure("median", tenfold, name)),
+			figure("median", tenfold, name) / figure("median", usual, name)
+	}
+}
+
 function list_accesses(    i)
 {
 	for (i = 1; i in access; i++)
@@ -299,6 +315,8 @@ END {
 	mpi()
 	dmabuf()
 	scale()
+	loads("us")
+	loads("bytes")
 
 	printf "\nThese figures are from %s QEMU guests (Linux %s) and software RDMA.\n",
 		machine, kernel

@@ -28,11 +28,19 @@ struct client open_client(const char *server);
 /* Returns how many seconds it took. */
 double ping(const struct client *client);
 
+/* Kernel memory in use. Only differences mean anything. */
+double first_kernel_bytes(void);
+double kernel_bytes(void);
+/* Each @number makes another address from @address. Returns the peer. */
+uint32_t add_invented_peer(struct tgw_endpoint *ep, struct tgw_address address,
+			   uint32_t number);
+
 /* The commands. main() has checked that there are enough arguments. */
 void run_job(char **arguments);
 void time_first_messages(char **arguments);
 void time_beside_flood(char **arguments);
 void weigh_endpoints(char **arguments);
 void weigh_link(char **arguments);
+void compare_loads(char **arguments);
 
 #endif /* SCALE_H */

@@ -78,8 +78,7 @@ static double slab_object_bytes(void)
 	return bytes;
 }
 
-/* Only differences mean anything. */
-static double kernel_bytes(void)
+double kernel_bytes(void)
 {
 	static const char *const other_pages[] = {
 		"nr_free_pages ", "nr_anon_pages ", "nr_file_pages ",
@@ -98,10 +97,20 @@ static double kernel_bytes(void)
 }
 
 /* The first call leaves some memory of its own in use. */
-static double first_kernel_bytes(void)
+double first_kernel_bytes(void)
 {
 	kernel_bytes();
 	return kernel_bytes();
+}
+
+uint32_t add_invented_peer(struct tgw_endpoint *ep, struct tgw_address address,
+			   uint32_t number)
+{
+	uint32_t peer;
+
+	memcpy(address.bytes + ID_OFFSET, &number, sizeof(number));
+	must(tgw_peer_add(ep, &address, &peer), "add");
+	return peer;
 }
 
 static void add_idle_peers(const struct client *client)
@@ -110,10 +119,8 @@ static void add_idle_peers(const struct client *client)
 	uint32_t peer = 0;
 
 	must(tgw_peer_address(client->ep, client->server, &address), "address");
-	for (uint32_t i = 0; i < IDLE_PEERS; i++) {
-		memcpy(address.bytes + ID_OFFSET, &i, sizeof(i));
-		must(tgw_peer_add(client->ep, &address, &peer), "add");
-	}
+	for (uint32_t i = 0; i < IDLE_PEERS; i++)
+		peer = add_invented_peer(client->ep, address, i);
 	if (peer < IDLE_PEERS - 1)
 		errx(1, "the addresses did not differ");
 }

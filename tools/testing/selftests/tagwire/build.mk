@@ -20,7 +20,8 @@ $(foreach source,$(wildcard $(TEST_DIR)/*_test.c),\
 	$(foreach name,$(call test_programs,$(basename $(notdir $(source)))),\
 		$(call program,selftests/$(name),\
 			$(source) $(TEST_SUPPORT) $(call if_fabric,$(name),$(FABRIC_SUPPORT))\
-			$(call if_cuda,$(name),$(CUDA_SUPPORT)),\
+			$(call if_cuda,$(name),$(CUDA_SUPPORT))\
+			$(if $(findstring _compat_,$(name)),$(TEST_DIR)/compat/converse.c),\
 			$(call if_fabric,$(name),libfabric),$(TEST_CFLAGS),\
 			$(call if_cuda,$(name),-ltagwire-cuda $(CUDA_TEST_LIBS)))))
 
@@ -30,3 +31,15 @@ $(call mpi_program,selftests/mpi-checks,$(wildcard $(TEST_DIR)/mpi/*.c))
 
 $(call program,selftests/actor,$(TEST_DIR)/stuck/actor.c,,-D_GNU_SOURCE)
 $(call mpi_program,selftests/mpi-stuck,$(TEST_DIR)/stuck/mpi.c)
+
+# With the library built in. The support's messages take uint64_t for a long.
+RIG_PACKAGES += gcc-i686-linux-gnu libc6-dev-i386-cross
+SELFTESTS += selftests/follower32
+FOLLOWER32_SOURCES := $(wildcard $(TEST_DIR)/compat/*.c) $(LIB_SOURCES) \
+	$(patsubst %,$(TEST_DIR)/support/%.c,active base counter descriptor message \
+		process region side trigger)
+$(O)/selftests/follower32: $(FOLLOWER32_SOURCES) $(LIB_HEADERS) $(UAPI_HEADERS) \
+		$(wildcard lib/*.h $(TEST_DIR)/support/*.h) | $(KSELFTEST_DIR)
+	$(call show,CC32,$@)
+	$(Q)i686-linux-gnu-gcc $(BASE_CFLAGS) $(TEST_CFLAGS) -Wno-format -O2 -static \
+		-isystem $(KSELFTEST_DIR) -o $@ $(FOLLOWER32_SOURCES)

@@ -1,81 +1,143 @@
 // SPDX-License-Identifier: MIT
-/* What one user, one cgroup or one odd receiver can cost. */
-#include <sys/stat.h>
-
+/* What one user, one endpoint or one odd receiver can have. */
 #include "pair.h"
-#include "support/process.h"
+#include "support/counter.h"
+#include "support/link.h"
+#include "support/region.h"
+#include "support/trigger.h"
 
-#define QUOTA "/sys/module/tagwire/parameters/endpoints_per_user"
-#define CGROUP "/sys/fs/cgroup"
-#define SMALL_CGROUP CGROUP "/tagwire-small"
+#define LOW 5
 /* Above the length of list at which the module keeps senders away. */
 #define MANY_MASKS 4200
-#define FLOOD 2000
 
-static void put_text(const char *path, const char *text)
+#define SAVED "/run/tagwire-limits"
+#define PARAMETERS "/sys/module/tagwire/parameters"
+
+/* clang-format off */
+FIXTURE(limits) {};
+/* clang-format on */
+
+FIXTURE_SETUP(limits)
 {
-	require_equal(0, write_file(path, text));
+	shell("mkdir -p " SAVED " && cp " PARAMETERS "/*_per_* " SAVED);
 }
 
-static void open_past_the_quota(struct side *self, int user)
+FIXTURE_TEARDOWN_PARENT(limits)
 {
-	struct tgw_endpoint *ep[3];
+	shell("cp " SAVED "/* " PARAMETERS);
+}
+
+/* One thread with two endpoints that met, and then with @parameter set to LOW. */
+#define LIMIT_TEST(name, parameter)                              \
+	static void name##_body(struct side *a, struct side *b); \
+	TEST_F_TIMEOUT(limits, name, PAIR_TIMEOUT)               \
+	{                                                        \
+		struct side a, b;                                \
+		meet_both(&a, &b, WAY_NO_LANES, NULL);           \
+		set_parameter(parameter, "5");                   \
+		name##_body(&a, &b);                             \
+		transfer(&a, &b, 1000, LONG_LENGTH);             \
+		part_both(&a, &b);                               \
+	}                                                        \
+	static void name##_body(struct side *a, struct side *b)
+
+static void open_past_the_quota(struct side *unused, int user)
+{
+	struct tgw_endpoint *ep[LOW + 1];
 
 	become(user);
-	require_equal(0, tgw_open(NULL, &ep[0]));
-	require_equal(0, tgw_open(NULL, &ep[1]));
-	require_equal(-EMFILE, tgw_open(NULL, &ep[2]));
+	for (int i = 0; i < LOW; i++)
+		require_equal(0, tgw_open(NULL, &ep[i]));
+	require_equal(-EMFILE, tgw_open(NULL, &ep[LOW]));
 	tgw_close(ep[0]);
 	eventually(!tgw_open(NULL, &ep[0]));
 }
 
-ONE_WAY_TEST(each_user_has_a_quota_of_endpoints, WAY_NO_LANES)
+LIMIT_TEST(each_user_has_a_quota_of_endpoints, "endpoints_per_user")
 {
-	pid_t alice, bob;
-	int status;
+	pid_t alice = spawn(NULL, open_past_the_quota, ALICE);
+	pid_t bob = spawn(NULL, open_past_the_quota, BOB);
 
-	if (!self->leader)
-		return;
-	put_text(QUOTA, "2");
-	alice = spawn(self, open_past_the_quota, ALICE);
-	bob = spawn(self, open_past_the_quota, BOB);
-	status = reap(alice) | reap(bob);
-	put_text(QUOTA, "4096");
-	require_equal(0, status);
+	require_equal(0, reap(alice) | reap(bob));
 }
 
-/* The flood is more than the receiver's cgroup has room for. */
-ONE_WAY_TEST(small_cgroup_holds_senders_back_and_loses_nothing, WAY_NO_LANES)
+LIMIT_TEST(full_table_of_peers_refuses_both_ways, "peers_per_endpoint")
 {
-	static struct tgw_request sends[FLOOD];
-	static char bytes[8 * KIB];
-	struct tgw_completion got;
+	struct side others[LOW] = {};
+	struct side *late = &others[LOW - 1];
+	struct tgw_address address;
+	uint32_t peer;
 
-	if (!self->leader) {
-		put_text(CGROUP "/cgroup.subtree_control", "+memory");
-		require(!mkdir(SMALL_CGROUP, 0755) || errno == EEXIST);
-		put_text(SMALL_CGROUP "/memory.max", "16M");
-		put_text(SMALL_CGROUP "/cgroup.procs", "0");
+	for (int i = 0; i < LOW; i++)
+		open_side(&others[i], NULL);
+	for (int i = 1; i < LOW; i++)
+		require_equal(i, add_side(a, &others[i - 1]));
+	require_equal(0, tgw_address(late->ep, &address));
+	require_equal(-ENOSPC, tgw_peer_add(a->ep, &address, &peer));
+	late->peer = add_side(late, a);
+	finish_with(late, start_send(late, 1, 8, 0), -ENOSPC);
+	require_equal(a->peer, add_side(a, b));
+}
+
+LIMIT_TEST(regions_are_refused_until_one_goes, "regions_per_endpoint")
+{
+	uint64_t word, key, spare;
+
+	for (int i = 0; i < LOW; i++)
+		key = open_region(a, &word, sizeof(word), BOTH_RIGHTS).key;
+	require_equal(-ENOSPC, tgw_register(a->ep, &word, sizeof(word),
+					    BOTH_RIGHTS, &spare));
+	require_equal(0, tgw_deregister(a->ep, key));
+	open_region(a, &word, sizeof(word), BOTH_RIGHTS);
+}
+
+LIMIT_TEST(operations_are_refused_until_one_ends, "operations_per_endpoint")
+{
+	struct op *sends[LOW];
+
+	for (int tag = 0; tag < LOW; tag++)
+		sends[tag] = start_send(a, tag, 8, TGW_SYNC);
+	finish_with(a, start_send(a, LOW, 8, TGW_SYNC), -ENOBUFS);
+	for (int tag = 0; tag < LOW; tag++) {
+		take(b, tag, 8);
+		finish_send(a, sends[tag]);
 	}
-	meet(self, NULL);
-	if (self->leader) {
-		for (int tag = 0; tag < FLOOD; tag++)
-			post_send(self, tag, bytes, sizeof(bytes), &sends[tag]);
-		require_equal(-EINPROGRESS,
-			      tgw_test(self->ep, &sends[FLOOD - 1]));
-		barrier(self);
-		require_equal(0, tgw_wait(self->ep, &sends[FLOOD - 1], soon()));
-		for (int tag = 0; tag < FLOOD; tag++)
-			require_equal(0,
-				      tgw_wait(self->ep, &sends[tag], soon()));
-		return;
+	require_equal(-ENOMSG, probe_now(b, LOW));
+}
+
+/* The first receives are in the mapped slots, and do not count. */
+LIMIT_TEST(receives_are_refused_unless_they_match, "receives_per_endpoint")
+{
+	struct op *recvs[TGW_SLOTS + LOW];
+	const int count = ARRAY_SIZE(recvs);
+
+	for (int tag = 0; tag < count; tag++)
+		recvs[tag] = start_recv(b, tag, 8);
+	finish_with(b, start_recv(b, count, 8), -EXFULL);
+	transfer(b, a, 1, 8);
+	put(a, count, 8);
+	take(b, count, 8);
+	for (int tag = 0; tag < count; tag++) {
+		put(a, tag, 8);
+		finish_recv(b, recvs[tag], tag, 8);
 	}
-	barrier(self);
-	for (int tag = 0; tag < FLOOD; tag++) {
-		require_equal(0, tgw_recv(self->ep, self->peer, tgw_tag64(0),
-					  TGW_MASK_ANY, bytes, sizeof(bytes), 0,
-					  &got));
-		require_equal(tag, got.tag.low);
+}
+
+LIMIT_TEST(triggers_are_refused_until_they_start, "triggers_per_endpoint")
+{
+	struct op *sends[LOW];
+
+	gate = open_counter(a, 0);
+	for (int round = 1; round <= 2; round++) {
+		for (int tag = 0; tag < LOW; tag++)
+			sends[tag] = hold_send(a, round, new_message(tag, 8));
+		finish_with(a, hold_send(a, round, new_message(LOW, 8)),
+			    -ENOSR);
+		advance(a, 1);
+		for (int tag = 0; tag < LOW; tag++) {
+			take(b, tag, 8);
+			finish_send(a, sends[tag]);
+		}
 	}
 }
 

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Which transport two hosts agree on, and what it puts on the wire. Needs rxe. */
 #include <arpa/inet.h>
-#include <linux/if_packet.h>
 #include <net/ethernet.h>
-#include <net/if.h>
 #include <netinet/ip.h>
 #include <netinet/ip6.h>
 #include <netinet/udp.h>
@@ -118,22 +116,6 @@ HOSTS_TEST(rc_works_with_and_without_a_shared_receive_queue)
 		require_equal(shared, rail_counter("rc", "srq"));
 		require_equal(shared, shared_queues());
 	}
-}
-
-/* It gets what arrives on the rig's interface, from the IP header on. */
-static int open_capture(uint16_t protocol)
-{
-	struct sockaddr_ll where = {
-		.sll_family = AF_PACKET,
-		.sll_protocol = htons(protocol),
-		.sll_ifindex =
-			if_nametoindex(getenv("TAGWIRE_VM_NETDEV") ?: ""),
-	};
-	int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
-
-	require(fd >= 0 && where.sll_ifindex);
-	require(!bind(fd, (void *)&where, sizeof(where)));
-	return fd;
 }
 
 static const char *transport_of(int protocol, const uint8_t *payload)

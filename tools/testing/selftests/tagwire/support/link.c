@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: MIT
+#include <arpa/inet.h>
+#include <linux/if_packet.h>
+#include <net/if.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,6 +58,30 @@ const char *rig_transport(void)
 bool rig_has(const char *driver)
 {
 	return !strcmp(from_rig("TAGWIRE_VM_DRIVER"), driver);
+}
+
+int open_capture(uint16_t protocol)
+{
+	struct sockaddr_ll where = {
+		.sll_family = AF_PACKET,
+		.sll_protocol = htons(protocol),
+		.sll_ifindex = if_nametoindex(from_rig("TAGWIRE_VM_NETDEV")),
+	};
+	int fd = socket(AF_PACKET, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+	int room = 16 * MIB;
+
+	require(fd >= 0 && where.sll_ifindex);
+	require(!setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &room,
+			    sizeof(room)));
+	require(!bind(fd, (void *)&where, sizeof(where)));
+	return fd;
+}
+
+void redirect(struct tgw_address *address, const char *ip)
+{
+	const size_t mapped_ipv4 = 52;
+
+	require_equal(1, inet_pton(AF_INET, ip, &address->bytes[mapped_ipv4]));
 }
 
 int host_number(const struct side *self)

@@ -34,6 +34,11 @@ void replace_rail(const char *transports_and_options);
 /* Gives the VLAN interface, which must exist, its address. */
 void raise_vlan(const struct side *self);
 
+/* A socket that gets what arrives on the rig's interface, from the IP header on. */
+int open_capture(uint16_t protocol);
+/* Makes @address name the IPv4 address @ip instead. */
+void redirect(struct tgw_address *address, const char *ip);
+
 /* The debugfs file, valid until the thread's next call. */
 const char *read_links(void);
 /* Whether a link's line has these words. */

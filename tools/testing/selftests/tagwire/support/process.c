@@ -13,6 +13,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -78,6 +79,20 @@ bool has_worker(pid_t owner)
 			!strcmp(name, wanted);
 	globfree(&tasks);
 	return found;
+}
+
+void join_cgroup(const char *path, size_t limit)
+{
+	char file[128], text[32];
+
+	require_equal(0, write_file("/sys/fs/cgroup/cgroup.subtree_control",
+				    "+memory"));
+	require(!mkdir(path, 0755) || errno == EEXIST);
+	snprintf(file, sizeof(file), "%s/memory.max", path);
+	snprintf(text, sizeof(text), "%zu", limit);
+	require_equal(0, write_file(file, text));
+	snprintf(file, sizeof(file), "%s/cgroup.procs", path);
+	require_equal(0, write_file(file, "0"));
 }
 
 void become(uid_t user)

@@ -24,6 +24,9 @@ void await_sleep(pid_t task);
 /* Whether @owner has an endpoint's worker, which is the last of it to go. */
 bool has_worker(pid_t owner);
 
+/* Moves this process to the cgroup at @path, which gets @limit bytes of memory. */
+void join_cgroup(const char *path, size_t limit);
+
 /* Gives up root for good. */
 void become(uid_t user);
 
