@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "endpoint.h"
-#include "inspect/trace.h"
+#include "proto/trace.h"
 #include "proto/recv.h"
 #include "proto/upcalls.h"
 

@@ -5,9 +5,9 @@
 #include <linux/sched/signal.h>
 
 #include "endpoint.h"
-#include "inspect/trace.h"
 #include "limits.h"
 #include "proto/direct.h"
+#include "proto/trace.h"
 
 /* One hold of the lock reads this many entries, or for this many jiffies. */
 #define TURN_ENTRIES 256

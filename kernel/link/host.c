@@ -64,6 +64,11 @@ struct tgw_host *tgw_host_of(struct net *net)
 	return locator.port ? own : tgw_own_host(&init_net);
 }
 
+struct net *tgw_host_net(const struct tgw_host *host)
+{
+	return host->net;
+}
+
 u64 tgw_host_incarnation(const struct tgw_host *host)
 {
 	return host->incarnation;

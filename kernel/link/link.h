@@ -63,6 +63,7 @@ struct tgw_debt {
  * Incarnations are never zero.
  */
 struct tgw_host *tgw_host_of(struct net *net);
+struct net *tgw_host_net(const struct tgw_host *host);
 u64 tgw_host_incarnation(const struct tgw_host *host);
 void tgw_host_locator(struct tgw_host *host, struct tgw_locator *locator);
 

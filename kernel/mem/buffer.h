@@ -82,7 +82,7 @@ struct tgw_fault {
 	struct tgw_buffer *buffer;
 	const struct tgw_nic *nic;
 	unsigned long addr;
-	unsigned long length;
+	unsigned int length;
 	bool write;
 	void (*done)(struct tgw_fault *fault, int err, struct tgw_batch *batch);
 };

@@ -12,7 +12,6 @@
 #include <net/net_namespace.h>
 
 #include "core.h"
-#include "link/rail.h"
 #include "op.h"
 #include "pair.h"
 #include "recv.h"
@@ -157,7 +156,7 @@ int tgw_core_init(struct tgw_core *core, const struct tgw_setup *setup,
 	core->owner = get_pid(task_tgid(current));
 	core->net = get_net(current->nsproxy->net_ns);
 	core->host = tgw_host_of(core->net);
-	core->host_net = core->host->net;
+	core->host_net = tgw_host_net(core->host);
 
 	INIT_WORK(&core->free_work, core_free);
 	INIT_WORK(&core->work, core_work);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "deliver.h"
 #include "frame.h"
-#include "inspect/trace.h"
 #include "route.h"
+#include "trace.h"
 
 /*
  * Programs read one sender's parts as a stream, so a part that waits for a fault

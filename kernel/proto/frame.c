@@ -229,8 +229,7 @@ void tgw_frame_receive(struct tgw_core *core, struct tgw_link *link,
 	struct tgw_peer *peer;
 
 	if (header->type == TGW_FRAME_OPEN) {
-		if (length >= sizeof(struct tgw_wire_open))
-			tgw_pair_answer(core, link, bytes);
+		tgw_pair_answer(core, link, bytes);
 		return;
 	}
 

@@ -20,7 +20,10 @@ void tgw_frame_send_control(struct tgw_peer *peer, enum tgw_frame_type type,
 /* Does nothing once either side has closed. */
 void tgw_frame_send_finish(struct tgw_peer *peer, u32 send_id, int err);
 
-/* @length covers a header at least. @link is NULL for a local sender. */
+/*
+ * @length covers a header at least, and an OPEN is whole and has passed
+ * tgw_pair_check_open(). @link is NULL for a local sender.
+ */
 void tgw_frame_receive(struct tgw_core *core, struct tgw_link *link,
 		       const void *bytes, size_t length);
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/slab.h>
 
-#include "inspect/trace.h"
 #include "message.h"
 #include "op.h"
+#include "trace.h"
 #include "upcalls.h"
+
+/* One byte more would double what kmalloc() takes for each. */
+static_assert(sizeof(struct tgw_op) <= 512);
 
 void tgw_op_complete(struct tgw_op *op)
 {

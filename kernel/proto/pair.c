@@ -13,9 +13,9 @@
 #include "trigger.h"
 #include "upcalls.h"
 
-/* Reads only what is constant in @core. */
-static int check_open(const struct tgw_core *core, const struct tgw_link *link,
-		      const struct tgw_wire_open *open)
+int tgw_pair_check_open(const struct tgw_core *core,
+			const struct tgw_link *link,
+			const struct tgw_wire_open *open)
 {
 	const struct tgw_wire_name *from = &open->from_address.name;
 	u64 incarnation = link ? tgw_link_incarnation(link) :
@@ -56,7 +56,7 @@ static int send_open(struct tgw_peer *peer)
 	open->header.from = open->from_address.name.id;
 
 	/* A local stranger gets no chance to keep an endpoint busy. */
-	err = peer->local ? check_open(peer->local, NULL, open) : 0;
+	err = peer->local ? tgw_pair_check_open(peer->local, NULL, open) : 0;
 	if (err)
 		kvfree(frame);
 	else
@@ -127,17 +127,13 @@ void tgw_pair_refuse(struct tgw_host *host, struct tgw_link *link,
 	tgw_route_refuse(host, link, frame, batch);
 }
 
-/* Returns the sender of @open, with its route open, or an ERR_PTR(). */
+/* Returns the sender of a checked @open, with its route open, or an ERR_PTR(). */
 static struct tgw_peer *admit(struct tgw_core *core, struct tgw_link *link,
 			      const struct tgw_wire_open *open)
 {
 	struct tgw_contact *contact;
 	struct tgw_peer *peer;
 	int err;
-
-	err = check_open(core, link, open);
-	if (err)
-		return ERR_PTR(err);
 
 	/* Even a closed endpoint finishes a wire-up that it began. */
 	peer = tgw_peer_find(core, &open->from_address.name);

@@ -12,6 +12,10 @@
  * death. Returns 0 or why there is no pair; no rail and no memory can pass.
  */
 int tgw_pair_watch(struct tgw_peer *peer);
+/* Why @open would be refused, or 0. Needs no lock. */
+int tgw_pair_check_open(const struct tgw_core *core,
+			const struct tgw_link *link,
+			const struct tgw_wire_open *open);
 /* Starts the wire-up again, as its link is superseded and never sent the OPEN. */
 void tgw_pair_reopen(struct tgw_peer *peer);
 

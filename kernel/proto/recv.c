@@ -2,10 +2,10 @@
 #include <linux/sched/signal.h>
 
 #include "deliver.h"
-#include "inspect/trace.h"
 #include "limits.h"
 #include "pair.h"
 #include "recv.h"
+#include "trace.h"
 #include "upcalls.h"
 
 static bool is_urgent(const struct tgw_message *message)

@@ -257,27 +257,43 @@ static struct tgw_frame *alloc_deferred(size_t length)
 	return frame;
 }
 
-void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
-			  size_t length, struct tgw_batch *batch)
+/*
+ * A stranger gets no chance to keep @core busy, or to fill its inbox. @core is NULL
+ * if there is no such endpoint.
+ */
+static bool is_welcome(struct tgw_core *core, struct tgw_link *link,
+		       const void *bytes, size_t length,
+		       struct tgw_batch *batch)
 {
 	const struct tgw_wire_header *header = bytes;
-	struct tgw_host *host = tgw_link_host(link);
-	struct tgw_frame *frame;
-	struct tgw_core *core;
+	const struct tgw_contact *from;
+	int err;
 
-	if (length < sizeof(*header))
-		return;
-	core = tgw_core_find(host, le64_to_cpu(header->to));
-	if (!core) {
-		/* Any other frame has crossed a CLOSE. */
-		if (header->type == TGW_FRAME_OPEN &&
-		    length >= sizeof(struct tgw_wire_open))
-			tgw_pair_refuse(host, link, bytes, -ECONNREFUSED,
-					batch);
-		return;
+	if (header->type != TGW_FRAME_OPEN) {
+		/* With no endpoint, it has crossed a CLOSE. */
+		from = core ? tgw_contact_get(core,
+					      le32_to_cpu(header->to_peer)) :
+			      NULL;
+		return from && from->address.name.id == header->from &&
+		       le64_to_cpu(from->address.name.incarnation) ==
+			       tgw_link_incarnation(link);
 	}
-	if (header->type == TGW_FRAME_OPEN)
+	if (length < sizeof(struct tgw_wire_open))
+		return false;
+	err = core ? tgw_pair_check_open(core, link, bytes) : -ECONNREFUSED;
+	if (err)
+		tgw_pair_refuse(tgw_link_host(link), link, bytes, err, batch);
+	else
 		WRITE_ONCE(core->uses_links, true);
+	return !err;
+}
+
+static void take_frame(struct tgw_core *core, struct tgw_link *link,
+		       const void *bytes, size_t length,
+		       struct tgw_batch *batch)
+{
+	struct tgw_frame *frame;
+
 	if (tgw_core_trylock(core, batch)) {
 		tgw_frame_receive(core, link, bytes, length);
 		tgw_core_unlock(core);
@@ -286,7 +302,21 @@ void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
 		memcpy(frame->bytes, bytes, length);
 		to_inbox(core, link, frame, batch);
 	}
-	tgw_core_put(core);
+}
+
+void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
+			  size_t length, struct tgw_batch *batch)
+{
+	const struct tgw_wire_header *header = bytes;
+	struct tgw_core *core;
+
+	if (length < sizeof(*header))
+		return;
+	core = tgw_core_find(tgw_link_host(link), le64_to_cpu(header->to));
+	if (is_welcome(core, link, bytes, length, batch))
+		take_frame(core, link, bytes, length, batch);
+	if (core)
+		tgw_core_put(core);
 }
 
 void tgw_proto_link_lost(struct tgw_link *link, int err,

@@ -2,10 +2,10 @@
 #include <linux/slab.h>
 
 #include "flush.h"
-#include "inspect/trace.h"
 #include "pair.h"
 #include "route.h"
 #include "send.h"
+#include "trace.h"
 #include "upcalls.h"
 
 static struct tgw_wire_message *wire_of(struct tgw_frame *frame)

@@ -3,4 +3,4 @@
 #include "proto/op.h"
 
 #define CREATE_TRACE_POINTS
-#include "inspect/trace.h"
+#include "proto/trace.h"

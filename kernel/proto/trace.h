@@ -6,8 +6,8 @@
 #undef TRACE_SYSTEM
 #define TRACE_SYSTEM tagwire
 
-#if !defined(TGW_INSPECT_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
-#define TGW_INSPECT_TRACE_H
+#if !defined(TGW_PROTO_TRACE_H) || defined(TRACE_HEADER_MULTI_READ)
+#define TGW_PROTO_TRACE_H
 
 #include <linux/tracepoint.h>
 
@@ -161,10 +161,10 @@ DEFINE_EVENT(tagwire_message, tagwire_match,
 
 /* clang-format on */
 
-#endif /* TGW_INSPECT_TRACE_H */
+#endif /* TGW_PROTO_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH
-#define TRACE_INCLUDE_PATH inspect
+#define TRACE_INCLUDE_PATH proto
 #undef TRACE_INCLUDE_FILE
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>
