@@ -14,6 +14,11 @@ qemu_pids=()
 # A guest that is preempted while it calibrates can be wrong several times over.
 set_clock_rate()
 {
+	if ((icount)); then
+		accel+=(-icount shift=0)
+		cmdline+=' tsc_early_khz=1000000'
+		return
+	fi
 	cmdline+=" tsc_early_khz=$("$build/vm/bin/tsc-khz")"
 }
 
@@ -23,7 +28,7 @@ choose_accel()
 {
 	local kvm=(-accel kvm -cpu host) trial
 
-	[[ ${TAGWIRE_VM_ACCEL-} != tcg && -w /dev/kvm ]] || return 0
+	[[ $icount = 0 && ${TAGWIRE_VM_ACCEL-} != tcg && -w /dev/kvm ]] || return 0
 	grep -qwE 'vmx|svm' /proc/cpuinfo || return 0
 	trial=$(timeout -s KILL 10 "${qemu[@]}" "${kvm[@]}" -m 1G -serial stdio \
 		-kernel "$kernel_dir/vmlinuz" -append "$cmdline" \
