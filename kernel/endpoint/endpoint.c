@@ -22,7 +22,6 @@
 /* Room for the longest entry to run on past the end of its ring. */
 #define SQ_SPARE (TGW_CELL_SIZE + TGW_SEGMENTS_MAX * sizeof(struct tgw_segment))
 #define CQ_SPARE TGW_SHORT_MAX
-#define INJECTS_MAX 4096
 /* The most that an operation and its short message take. */
 #define OP_BYTES SZ_1K
 /* How long a shutdown waits for the pages of buffered sends. */
@@ -247,6 +246,13 @@ free_endpoint:
 	return ERR_PTR(err);
 }
 
+static bool is_congested(const struct tgw_core *core)
+{
+	return core->waiting_injects >= TGW_INJECTS_MAX ||
+	       (core->waiting_injects &&
+		tgw_stake_is_full(&core->space.stake, TGW_HOLDING_OPERATIONS));
+}
+
 static void publish_state(struct tgw_endpoint *ep)
 {
 	atomic_t *shared = (atomic_t *)&ep->control->state;
@@ -256,7 +262,7 @@ static void publish_state(struct tgw_endpoint *ep)
 		state |= TGW_STATE_OVERFLOW;
 	if (ep->error)
 		state |= TGW_STATE_DOWN;
-	if (ep->core.waiting_injects >= INJECTS_MAX)
+	if (is_congested(&ep->core))
 		state |= TGW_STATE_CONGESTED;
 	if (ep->core.recent_link && !ep->doorbell.polled)
 		state |= TGW_STATE_REMOTE;
@@ -270,8 +276,12 @@ static void publish_state(struct tgw_endpoint *ep)
 
 static void declare_holdings(struct tgw_endpoint *ep)
 {
+	/* Events are the peers' doing, and count with their messages. */
+	size_t ops =
+		tgw_endpoint_ops(ep) - min(ep->overflow_count, ep->core.events);
+
 	tgw_stake_declare(&ep->core.space.stake, TGW_HOLDING_OPERATIONS,
-			  tgw_endpoint_ops(ep) * OP_BYTES);
+			  ops * OP_BYTES);
 	tgw_budget_declare(&ep->core);
 }
 

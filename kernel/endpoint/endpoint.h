@@ -19,6 +19,8 @@
 #include "slots.h"
 
 #define TGW_SEGMENTS_MAX 64
+/* With so many waiting, the library refuses the next. */
+#define TGW_INJECTS_MAX 4096
 
 struct tgw_endpoint {
 	struct tgw_core core;

@@ -13,6 +13,20 @@
 #define TURN_ENTRIES 256
 #define TURN_JIFFIES 2
 
+static bool has_room_for(const struct tgw_endpoint *ep,
+			 const struct tgw_sqe *sqe)
+{
+	const u16 inject = TGW_SQE_INLINE | TGW_SQE_QUIET;
+
+	if (tgw_endpoint_ops(ep) >= tgw_limit(operations_per_endpoint))
+		return false;
+	if (!tgw_stake_is_full(&ep->core.space.stake, TGW_HOLDING_OPERATIONS))
+		return true;
+	/* The library holds injects back, but for those that are in the ring. */
+	return (sqe->flags & inject) == inject &&
+	       ep->core.waiting_injects < TGW_INJECTS_MAX + ep->sq.size;
+}
+
 /* Returns false if the entry has to stay in the ring. */
 static bool submit(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
 		   const void *payload)
@@ -20,8 +34,7 @@ static bool submit(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
 	struct tgw_op *op;
 	int err;
 
-	if (tgw_endpoint_ops(ep) >= tgw_limit(operations_per_endpoint) ||
-	    tgw_stake_is_full(&ep->core.space.stake, TGW_HOLDING_OPERATIONS))
+	if (!has_room_for(ep, sqe))
 		return tgw_cq_reject(ep, sqe, -ENOBUFS);
 	op = tgw_op_try_alloc(&ep->core, sqe->opcode);
 	if (!op)

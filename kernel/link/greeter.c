@@ -203,13 +203,15 @@ static int greeter_check_proof(struct tgw_greeter *greeter,
 	return err;
 }
 
-static void greeter_note_stranger(struct tgw_greeter *greeter)
+static void *greeter_distrust(struct tgw_greeter *greeter, int err)
 {
-	pr_info_ratelimited(
-		"%pI6c has another cluster key, or only one of us has one\n",
-		&greeter->context.ips[greeter->calling]);
+	if (err == -EKEYREJECTED)
+		pr_info_ratelimited(
+			"%pI6c has another cluster key, or only one of us has one\n",
+			&greeter->context.ips[greeter->calling]);
 	/* Our refusal is to prove nothing. */
 	greeter->challenged = false;
+	return ERR_PTR(err);
 }
 
 const struct tgw_hello *tgw_greeter_take(struct tgw_greeter *greeter,
@@ -220,7 +222,7 @@ const struct tgw_hello *tgw_greeter_take(struct tgw_greeter *greeter,
 	int err = hello_check(packet, &last);
 
 	if (err)
-		return ERR_PTR(err);
+		return greeter_distrust(greeter, err);
 	switch (le16_to_cpu(hello->verdict)) {
 	case TGW_VERDICT_CHALLENGE:
 		err = greeter_take_challenge(greeter, last);
@@ -235,7 +237,5 @@ const struct tgw_hello *tgw_greeter_take(struct tgw_greeter *greeter,
 			err = greeter_check_proof(greeter, hello, last);
 		break;
 	}
-	if (err == -EKEYREJECTED)
-		greeter_note_stranger(greeter);
-	return err ? ERR_PTR(err) : hello;
+	return err ? greeter_distrust(greeter, err) : hello;
 }

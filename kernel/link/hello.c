@@ -83,13 +83,12 @@ static int link_resume(struct tgw_link *link, const struct tgw_arrival *packet)
 	u32 packet_size = min3(le32_to_cpu(hello->packet_size),
 			       channel->conn->packet_size, (u32)U16_MAX);
 	bool again = link->met;
-	int err = tgw_link_acknowledge(link, le32_to_cpu(hello->received)) ?:
-			  hello_take_options(link, packet)		   ?:
+	int err = tgw_link_rewind(link, le32_to_cpu(hello->received)) ?:
+			  hello_take_options(link, packet)	      ?:
 			  tgw_link_meet(link);
 
 	if (err)
 		return err;
-	tgw_link_rewind(link);
 	channel->packet_size = ALIGN_DOWN(packet_size, TGW_WIRE_ALIGN);
 	channel->credits = le32_to_cpu(hello->credits);
 	/* It may have hung up because it no longer watches, and has not said so. */
@@ -115,16 +114,25 @@ static bool epoch_differs(u64 known, u64 other)
 	return known && known != other;
 }
 
+/*
+ * A stranger is like a host that does not allow ours. With a key, so is whoever
+ * fails before the proof, or anybody could end a link by answering its reconnect.
+ */
+static int hello_error(const struct tgw_link *link, int err)
+{
+	bool unproven = link->channel->greeter.keyed && link->peer_epoch &&
+			(err == -EPROTO || err == -EPROTONOSUPPORT);
+
+	return unproven || err == -EKEYREJECTED ? -ECONNREFUSED : err;
+}
+
 static int link_take_answer(struct tgw_link *link, struct tgw_arrival *packet)
 {
 	const struct tgw_hello *answer =
 		tgw_greeter_take(&link->channel->greeter, packet);
 
-	/* To the link, that is a host that does not allow ours. */
-	if (answer == ERR_PTR(-EKEYREJECTED))
-		return -ECONNREFUSED;
 	if (IS_ERR(answer))
-		return PTR_ERR(answer);
+		return hello_error(link, PTR_ERR(answer));
 	if (!answer)
 		return tgw_link_offer(link);
 

@@ -247,6 +247,8 @@ struct tgw_link {
 	u32 sent;
 	u32 acked;
 	u32 received;
+	/* How many of the first unsent ones had been sent before. */
+	u32 rewound;
 	/* Those of @taken that are acknowledged; read without the mutex too. */
 	unsigned long delivered;
 	struct list_head unsent;
@@ -405,7 +407,7 @@ void tgw_link_run_task(struct tgw_task *task, struct tgw_batch *batch);
 void tgw_link_transmit(struct tgw_link *link, struct tgw_batch *batch);
 void tgw_link_uncork(struct tgw_link *link, struct tgw_batch *batch);
 int tgw_link_acknowledge(struct tgw_link *link, u32 received);
-void tgw_link_rewind(struct tgw_link *link);
+int tgw_link_rewind(struct tgw_link *link, u32 received);
 void tgw_link_purge(struct tgw_link *link);
 
 /* receive.c */

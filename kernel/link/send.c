@@ -206,6 +206,13 @@ static bool link_add_frame(struct tgw_channel *channel,
 	return true;
 }
 
+static void link_count_as_sent(struct tgw_link *link, struct tgw_frame *frame)
+{
+	list_move_tail(&frame->node, &link->unacked);
+	link->sent++;
+	link->rewound -= !!link->rewound;
+}
+
 static void link_add_frames(struct tgw_link *link, struct tgw_packet *packet)
 {
 	struct tgw_frame *frame, *next;
@@ -213,8 +220,7 @@ static void link_add_frames(struct tgw_link *link, struct tgw_packet *packet)
 	list_for_each_entry_safe(frame, next, &link->unsent, node) {
 		if (!link_add_frame(link->channel, packet, frame))
 			break;
-		list_move_tail(&frame->node, &link->unacked);
-		link->sent++;
+		link_count_as_sent(link, frame);
 		link->counters.frames_sent++;
 	}
 }
@@ -354,10 +360,14 @@ void tgw_link_transmit(struct tgw_link *link, struct tgw_batch *batch)
 		tgw_link_break(link, err);
 }
 
+static struct tgw_frame *first_frame(struct list_head *frames)
+{
+	return list_first_entry(frames, struct tgw_frame, node);
+}
+
 static void free_first_frame(struct list_head *frames)
 {
-	struct tgw_frame *frame =
-		list_first_entry(frames, typeof(*frame), node);
+	struct tgw_frame *frame = first_frame(frames);
 
 	list_del(&frame->node);
 	kvfree(frame);
@@ -375,12 +385,22 @@ int tgw_link_acknowledge(struct tgw_link *link, u32 received)
 	return 0;
 }
 
-/* Makes all that is not acknowledged go again. */
-void tgw_link_rewind(struct tgw_link *link)
+/* Makes all go again that the other side has not @received. */
+int tgw_link_rewind(struct tgw_link *link, u32 received)
 {
+	int err;
+
+	/* The count in an offer from a twin link may have taken us too far back. */
+	while (received - link->sent - 1 < link->rewound)
+		link_count_as_sent(link, first_frame(&link->unsent));
+	err = tgw_link_acknowledge(link, received);
+	if (err)
+		return err;
 	link->counters.frames_replayed += link->sent - link->acked;
+	link->rewound += link->sent - link->acked;
 	link->sent = link->acked;
 	list_splice_init(&link->unacked, &link->unsent);
+	return 0;
 }
 
 void tgw_link_purge(struct tgw_link *link)

@@ -99,6 +99,8 @@ static inline bool tgw_dmabuf_is_plain(const struct tgw_dmabuf *dmabuf)
  * fences in its way have signalled or the space has stopped.
  */
 bool tgw_fences_await(struct tgw_fault *fault);
+/* Sleeps for any that have come since, until a signal. */
+int tgw_fences_wait(struct dma_buf *buf, bool write);
 void tgw_fences_give_up(struct kthread_work *work);
 
 /* dmabuf_io.c: what the functions of buffer.h do for a buffer in a dma-buf. */

@@ -40,7 +40,7 @@ int tgw_dmabuf_begin(struct tgw_buffer *buffer, bool write,
 {
 	struct tgw_dmabuf *dmabuf = buffer->dmabuf;
 	enum tgw_access access = tgw_cpu_access(write);
-	long err;
+	int err;
 
 	if (write && !dmabuf->writable)
 		return -EFAULT;
@@ -53,16 +53,10 @@ int tgw_dmabuf_begin(struct tgw_buffer *buffer, bool write,
 		return -EFAULT;
 	}
 
-	/* For a late fence. Beginning waits only after it has called the exporter. */
-	err = dma_resv_wait_timeout(dmabuf->buf->resv, dma_resv_usage_rw(write),
-				    true, MAX_SCHEDULE_TIMEOUT);
-	if (err < 0)
+	err = tgw_access_is_cpu(access) ? tgw_gate_enter(buffer, write) :
+					  tgw_fences_wait(dmabuf->buf, write);
+	if (err)
 		return fault_error(err);
-	if (tgw_access_is_cpu(access)) {
-		err = tgw_gate_enter(buffer, write);
-		if (err)
-			return fault_error(err);
-	}
 	/* Whoever sees this also sees what the exporter has done. */
 	smp_store_release(&buffer->access, access);
 	return 0;

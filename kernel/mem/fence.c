@@ -72,3 +72,11 @@ void tgw_fences_give_up(struct kthread_work *work)
 		if (dma_fence_remove_callback(wait->fence, &wait->callback))
 			end_wait(wait->fence, &wait->callback);
 }
+
+int tgw_fences_wait(struct dma_buf *buf, bool write)
+{
+	long left = dma_resv_wait_timeout(buf->resv, dma_resv_usage_rw(write),
+					  true, MAX_SCHEDULE_TIMEOUT);
+
+	return min(left, 0L);
+}

@@ -114,11 +114,25 @@ static unsigned long *count_of(struct tgw_gate *gate, bool write)
 	return write ? &gate->writers : &gate->readers;
 }
 
+/* Others cannot leave while the lock is held, so a late fence is awaited without. */
+static int lock_unfenced(struct tgw_gate *gate, bool write)
+{
+	int err;
+
+	for (;;) {
+		err = tgw_fences_wait(gate->buf, write) ?:
+			      down_write_killable(&gate->lock);
+		if (err || !is_fenced(gate, write))
+			return err;
+		up_write(&gate->lock);
+	}
+}
+
 int tgw_gate_enter(struct tgw_buffer *buffer, bool write)
 {
 	bool newcomer = !tgw_access_is_cpu(buffer->access);
 	struct tgw_gate *gate = buffer->dmabuf->gate;
-	int err = down_write_killable(&gate->lock);
+	int err = lock_unfenced(gate, write);
 
 	if (err)
 		return err;

@@ -84,7 +84,8 @@ struct tgw_core {
 	struct xarray sends; /* that await FINISH; its own lock keeps them */
 	u32 next_send_id;
 	struct tgw_budget budget;
-	size_t event_bytes; /* that the streams have us hold for the process */
+	size_t events; /* that the streams have us hold for the process */
+	size_t event_bytes; /* their cost */
 	u64 handlers; /* a bit for each */
 	bool handlers_paused;
 	struct list_head regions;

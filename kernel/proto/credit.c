@@ -4,6 +4,7 @@
 
 #include "frame.h"
 #include "message.h"
+#include "op.h"
 #include "upcalls.h"
 
 /* What a pair may have held whatever the others do, besides one eager frame. */
@@ -53,6 +54,7 @@ void tgw_budget_declare(struct tgw_core *core)
 
 	tgw_stake_declare(stake, TGW_HOLDING_MESSAGES,
 			  held->messages * sizeof(struct tgw_message) +
+				  core->events * sizeof(struct tgw_op) +
 				  2 * (held->bytes + core->event_bytes));
 	if (tgw_stake_is_full(stake, TGW_HOLDING_MESSAGES))
 		tgw_budget_tighten(&core->budget);

@@ -236,9 +236,11 @@ bool tgw_service_is_full(const struct tgw_stream *stream)
 {
 	const struct tgw_core *core = stream->peer->core;
 
+	if (!stream->in.held)
+		return false;
 	return stream->in.held >= TGW_SERVICE_ALLOWANCE ||
-	       (stream->in.held &&
-		core->event_bytes >= core->budget.configured.bytes);
+	       core->event_bytes >= core->budget.configured.bytes ||
+	       tgw_stake_is_full(&core->space.stake, TGW_HOLDING_MESSAGES);
 }
 
 static struct tgw_stream *charge(const struct tgw_message *event, int sign)
@@ -249,6 +251,7 @@ static struct tgw_stream *charge(const struct tgw_message *event, int sign)
 
 	stream = tgw_stream_of(peer, tgw_key_class(&event->held.key));
 	stream->in.held += cost;
+	peer->core->events += sign;
 	peer->core->event_bytes += cost;
 	tgw_endpoint_update_lanes(peer);
 	return stream;

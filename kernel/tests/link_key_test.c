@@ -112,6 +112,18 @@ static void recorded_handshake_is_of_no_use(struct kunit *test)
 			TGW_VERDICT_STRANGER);
 	KUNIT_EXPECT_EQ(test, le64_to_cpu(answer->incarnation), 0);
 	kunit_release_action(test, hang_up, conn);
+
+	/* Nor does an offer of another version draw a name or a proof. */
+	conn = fake_call();
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, hang_up, conn),
+			0);
+	replay(test, conn, record, CALLER_CHALLENGE);
+	((struct tgw_hello *)record->packets[OFFER].bytes)->version_max = 0;
+	answer = replay(test, conn, record, OFFER);
+	KUNIT_EXPECT_EQ(test, le16_to_cpu(answer->verdict),
+			TGW_VERDICT_VERSION);
+	KUNIT_EXPECT_EQ(test, le64_to_cpu(answer->incarnation), 0);
+	kunit_release_action(test, hang_up, conn);
 	fake_round_trip(test);
 	fake_expect_no_loss(test);
 }

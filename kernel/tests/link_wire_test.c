@@ -156,6 +156,34 @@ static void late_offers_do_no_harm(struct kunit *test)
 		       cpu_to_le64(1));
 }
 
+/* The second offer is a twin's. With few credits, B repeats only some frames. */
+static void resuming_after_a_twins_offer(struct kunit *test)
+{
+	const u32 frames = 4;
+	struct offer offer = good_offer();
+	struct tgw_link *link;
+
+	connect_well(test);
+	link = fake_link(test, &fake_b);
+	while (fake_b.sent < frames)
+		fake_send(test, &fake_b, 3 * TGW_PACKET_MIN / 4);
+	FAKE_AWAIT(test, READ_ONCE(link->sent) == frames);
+
+	offer.hello.serial = cpu_to_le32(2);
+	offer.hello.credits = cpu_to_le32(3);
+	KUNIT_ASSERT_EQ(test, make_offer(test, &offer, sizeof(offer)),
+			TGW_VERDICT_ACCEPT);
+	KUNIT_EXPECT_LT(test, READ_ONCE(link->sent), frames);
+
+	offer.hello.serial = cpu_to_le32(3);
+	offer.hello.peer_epoch = cpu_to_le64(link->epoch);
+	offer.hello.received = cpu_to_le32(frames);
+	KUNIT_EXPECT_EQ(test, make_offer(test, &offer, sizeof(offer)),
+			TGW_VERDICT_ACCEPT);
+	KUNIT_EXPECT_EQ(test, READ_ONCE(link->acked), frames);
+	EXPECT_VERDICT(test, TGW_VERDICT_AGAIN, hello.serial, cpu_to_le32(4));
+}
+
 static void resuming_beyond_the_end_is_an_error(struct kunit *test)
 {
 	EXPECT_VERDICT(test, -EIO, hello.received, cpu_to_le32(1));
@@ -296,6 +324,7 @@ static struct kunit_case wire_cases[] = {
 	KUNIT_CASE(offers_are_refused_with_a_reason),
 	KUNIT_CASE(newer_hosts_are_welcome),
 	KUNIT_CASE(late_offers_do_no_harm),
+	KUNIT_CASE(resuming_after_a_twins_offer),
 	KUNIT_CASE(resuming_beyond_the_end_is_an_error),
 	KUNIT_CASE_PARAM(bad_packet_loses_the_link, bad_packet_gen_params),
 	KUNIT_CASE(ping_is_answered),

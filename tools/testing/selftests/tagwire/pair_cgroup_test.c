@@ -13,6 +13,8 @@
 /* More sends than the cgroup has room for. */
 #define ENDLESS 600000
 
+#define CROWD 8192
+
 #define CHARGED_CGROUP CGROUP "-charged"
 #define ITEMS 4000
 
@@ -121,6 +123,45 @@ SIDES_TEST(once, flood_in_a_cgroup_leaves_its_processes_room, program_way(),
 		send_flood(self);
 	else
 		take_flood(self);
+}
+
+/* Returns how many it took to be told to wait. */
+static int inject_until_refused(struct side *self)
+{
+	int tag = 0, err;
+
+	while (!(err = tgw_inject(self->ep, self->peer, tgw_tag64(tag), 0, NULL,
+				  0, 0)))
+		tag++;
+	require_equal(-EAGAIN, err);
+	return tag;
+}
+
+/* Another endpoint of the sender has used up the cgroup's share of operations. */
+ACCESS_TEST(injects_wait_for_the_share_and_none_is_lost)
+{
+	const struct tgw_options tiny = { .held_messages = 16 };
+	static struct tgw_request recvs[CROWD];
+	struct side crowd = *self;
+	int count;
+
+	if (self->leader)
+		join_cgroup(CGROUP "-crowded", 4 * CROWD * KIB);
+	self->way = self->way == WAY_LANES ? WAY_NO_LANES : self->way;
+	meet(self, &tiny);
+	if (!self->leader) {
+		count = hear(self);
+		for (int tag = 0; tag < count; tag++)
+			take(self, tag, 0);
+		return;
+	}
+	open_side(&crowd, NULL);
+	crowd.peer = add_side(&crowd, &crowd);
+	for (int i = 0; i < CROWD; i++)
+		post_recv(&crowd, i, NULL, 0, &recvs[i]);
+	count = inject_until_refused(self);
+	require_below(1024, count);
+	tell(self, count);
 }
 
 static uint64_t slab_charged(void)
