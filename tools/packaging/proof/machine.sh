@@ -5,6 +5,7 @@
 
 machine=/run/machine
 upper=/run/machine-changes/upper
+machine_path=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 
 # make_machine ROOT
 make_machine()
@@ -17,7 +18,11 @@ make_machine()
 	mount --rbind /dev $machine/dev
 	printf '#!/bin/sh\nexec "$@"\n' >$machine/usr/local/bin/sudo
 	chmod +x $machine/usr/local/bin/sudo
-	echo 'APT::Get::Assume-Yes "true"; quiet "1"; Dpkg::Use-Pty "0";' >$machine/etc/apt/apt.conf.d/unattended
+	# apt's own PATH for maintainer scripts would keep DKMS from ccache.
+	cat >$machine/etc/apt/apt.conf.d/unattended <<-END
+		APT::Get::Assume-Yes "true"; quiet "1"; DPkg::Use-Pty "0";
+		DPkg::Path "$machine_path";
+	END
 	# These only take time.
 	for unit in systemd-udev-trigger.service getty.target timers.target \
 		systemd-{journal-flush,logind,update-utmp,update-utmp-runlevel}.service \
@@ -30,7 +35,7 @@ make_machine()
 inside()
 {
 	nsenter -t "$(</run/machine.pid)" -m -p -C -r -w env -i DEBIAN_FRONTEND=noninteractive \
-		PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin "$@"
+		PATH=$machine_path "$@"
 }
 
 # as_admin SCRIPT: as root, in the clone.
