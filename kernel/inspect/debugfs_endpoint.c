@@ -4,6 +4,7 @@
  * core's lock, so that an endpoint that is stuck can be looked at.
  */
 #include <linux/debugfs.h>
+#include <linux/sched/signal.h>
 #include <linux/seq_file.h>
 
 #include "endpoint/endpoint.h"
@@ -85,8 +86,29 @@ static int lanes_show(struct seq_file *file, void *unused)
 }
 DEFINE_SHOW_ATTRIBUTE(lanes);
 
+/* For tests: keeps an endpoint's lock until the writer gets a signal. */
+static int hold_set(void *unused, u64 wanted)
+{
+	unsigned long id = wanted;
+	struct tgw_core *core = tgw_core_next(&id);
+	int err;
+
+	if (!core)
+		return -ENOENT;
+	err = id == wanted ? tgw_core_lock_to_read(core) : -ENOENT;
+	if (!err) {
+		while (!signal_pending(current))
+			schedule_timeout_interruptible(MAX_SCHEDULE_TIMEOUT);
+		tgw_core_unlock_after_reading(core);
+	}
+	tgw_core_put(core);
+	return err;
+}
+DEFINE_DEBUGFS_ATTRIBUTE(hold_fops, NULL, hold_set, "%llu\n");
+
 void tgw_debugfs_add_endpoints(struct dentry *directory)
 {
 	debugfs_create_file("queues", 0400, directory, NULL, &queues_fops);
 	debugfs_create_file("lanes", 0400, directory, NULL, &lanes_fops);
+	debugfs_create_file_unsafe("hold", 0200, directory, NULL, &hold_fops);
 }

@@ -34,14 +34,12 @@ static const struct genl_ops ops[] = {
 	},
 	{
 		.cmd = TGW_CMD_RAIL_ADD,
-		.flags = GENL_ADMIN_PERM,
 		.policy = tgw_rail_add_policy,
 		.maxattr = ARRAY_SIZE(tgw_rail_add_policy) - 1,
 		.doit = tgw_netlink_rail_add,
 	},
 	{
 		.cmd = TGW_CMD_RAIL_DEL,
-		.flags = GENL_ADMIN_PERM,
 		.policy = tgw_rail_del_policy,
 		.maxattr = ARRAY_SIZE(tgw_rail_del_policy) - 1,
 		.doit = tgw_netlink_rail_del,
@@ -52,7 +50,6 @@ static const struct genl_ops ops[] = {
 	},
 	{
 		.cmd = TGW_CMD_KEY_SET,
-		.flags = GENL_ADMIN_PERM,
 		.policy = tgw_key_policy,
 		.maxattr = ARRAY_SIZE(tgw_key_policy) - 1,
 		.doit = tgw_netlink_key_set,

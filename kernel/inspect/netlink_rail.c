@@ -61,6 +61,16 @@ int tgw_netlink_get_port(const struct nlattr *attr, __be16 *port,
 	return 0;
 }
 
+/* The test that GENL_ADMIN_PERM would make, which refuses without a word. */
+static bool lacks_privilege(struct sk_buff *skb, struct genl_info *info)
+{
+	if (netlink_capable(skb, CAP_NET_ADMIN))
+		return false;
+	NL_SET_ERR_MSG(info->extack,
+		       "this needs CAP_NET_ADMIN on the host, as root has");
+	return true;
+}
+
 static bool lacks_interface(struct genl_info *info)
 {
 	if (!GENL_REQ_ATTR_CHECK(info, TGW_A_RAIL_IFINDEX))
@@ -92,6 +102,8 @@ int tgw_netlink_rail_add(struct sk_buff *skb, struct genl_info *info)
 	struct tgw_rail_config config = {};
 	int err;
 
+	if (lacks_privilege(skb, info))
+		return -EPERM;
 	if (lacks_interface(info))
 		return -EINVAL;
 	parse_settings(info->attrs, &config);
@@ -102,8 +114,11 @@ int tgw_netlink_rail_add(struct sk_buff *skb, struct genl_info *info)
 	err = parse_prefixes(info, &config);
 	if (err)
 		return err;
-	return tgw_rail_add(tgw_own_host(genl_info_net(info)), &config,
-			    info->extack);
+	err = tgw_rail_add(tgw_own_host(genl_info_net(info)), &config,
+			   info->extack);
+	if (err == -ENOMEM)
+		NL_SET_ERR_MSG(info->extack, "no memory for the rail");
+	return err;
 }
 
 int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info)
@@ -111,6 +126,8 @@ int tgw_netlink_rail_del(struct sk_buff *skb, struct genl_info *info)
 	const struct nlattr *ifindex = info->attrs[TGW_A_RAIL_IFINDEX];
 	int err;
 
+	if (lacks_privilege(skb, info))
+		return -EPERM;
 	if (lacks_interface(info))
 		return -EINVAL;
 	err = tgw_rail_delete(tgw_own_host(genl_info_net(info)),
@@ -133,6 +150,8 @@ int tgw_netlink_key_set(struct sk_buff *skb, struct genl_info *info)
 	struct nlattr *key = info->attrs[TGW_A_KEY_BYTES];
 	int err;
 
+	if (lacks_privilege(skb, info))
+		return -EPERM;
 	if (!key == !info->attrs[TGW_A_KEY_NONE]) {
 		NL_SET_ERR_MSG(info->extack, "give either a key or none");
 		return -EINVAL;

@@ -3,6 +3,7 @@
 #include "pair.h"
 #include "support/counter.h"
 #include "support/inspect.h"
+#include "support/link.h"
 #include "support/raw.h"
 #include "support/trigger.h"
 
@@ -369,6 +370,69 @@ TEST_F_TIMEOUT(once, unread_dumps_of_one_endpoint_are_limited, PAIR_TIMEOUT)
 	while (dump_next(&unread[0]))
 		;
 	require_equal(0, ask(TGW_CMD_QUEUE_GET, id)->error);
+}
+
+static void hold_lock(struct side *unused, int id)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d", id);
+	write_file(LINK_DEBUGFS "hold", text);
+}
+
+/* A value in the endpoint's line of debugfs. */
+static uint64_t internal(uint64_t id, const char *name)
+{
+	char text[16 * KIB], start[32], *at;
+
+	require_equal(0, read_file(LINK_DEBUGFS "queues", text, sizeof(text)));
+	snprintf(start, sizeof(start), "endpoint=%lu ", id);
+	at = strstr(text, start);
+	require(at);
+	at = strstr(strsep(&at, "\n"), name);
+	require(at);
+	return strtoull(at + strlen(name), NULL, 0);
+}
+
+TEST_F_TIMEOUT(once, stuck_endpoint_is_passed_over_and_shows_in_debugfs,
+	       PAIR_TIMEOUT)
+{
+	struct side a, b;
+	struct dump dump;
+	bool listed = false;
+	uint64_t start;
+	pid_t holder;
+
+	meet_both(&a, &b, WAY_NO_LANES, NULL);
+	for (int tag = 1; tag <= 3; tag++)
+		put(&b, tag, SHORT_LENGTH);
+	start_send(&a, 4, LONG_LENGTH, 0);
+	require_below(id_of(&b), id_of(&a));
+	holder = spawn(NULL, hold_lock, id_of(&a));
+	await_sleep(holder);
+	eventually(internal(id_of(&a), " locked="));
+	require_equal(getpid(), internal(id_of(&a), " pid="));
+	require_equal(3, internal(id_of(&a), " held="));
+	require_equal(1, internal(id_of(&a), " waiting="));
+	require_equal(1, internal(id_of(&b), " held="));
+	require_equal(3, number(ask(TGW_CMD_ENDPOINT_GET, id_of(&a)),
+				TGW_A_ENDPOINT_UNEXPECTED));
+
+	start = now();
+	dump_start(&dump, TGW_CMD_QUEUE_GET, EVERY_ENDPOINT, NO_LIMIT);
+	while (dump_next(&dump)) {
+		require(number(&dump, TGW_A_QUEUE_ENDPOINT) != id_of(&a));
+		listed |= number(&dump, TGW_A_QUEUE_ENDPOINT) == id_of(&b);
+	}
+	require(listed && now() - start > SECOND);
+	require_equal(-EBUSY, dump.error);
+	require(strstr(dump.explanation ?: "", "busy"));
+
+	require(!kill(holder, SIGKILL));
+	reap(holder);
+	read_queues(id_of(&a), NO_LIMIT);
+	require_equal(4, entry_count);
+	take(&a, 1, SHORT_LENGTH);
 }
 
 static uint64_t kernel_memory(void)

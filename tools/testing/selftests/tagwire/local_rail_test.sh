@@ -149,6 +149,8 @@ test_only_administrators_change_rails()
 	expect_failure 1 CAP_NET_ADMIN "${user[@]}" tagwire rail add $dev
 	tagwire rail add $dev
 	expect_failure 1 CAP_NET_ADMIN "${user[@]}" tagwire rail del $dev
+	expect_failure 1 CAP_NET_ADMIN unshare -rn tagwire rail del lo
+	echo 'key none' | expect_failure 1 CAP_NET_ADMIN unshare -r tagwire config apply /dev/stdin
 	expect_equal "$(rails "${user[@]}")" "$defaults"
 	expect_equal "$(unshare --net tagwire rail list)" ''
 }

@@ -73,6 +73,45 @@ ONE_WAY_TEST(users_see_their_own_and_root_sees_all, WAY_NO_LANES)
 	barrier(self);
 }
 
+/* Whether the rest of the dump has that endpoint. */
+static bool goes_on_to(struct dump *dump, uint64_t id)
+{
+	bool listed = false;
+
+	while (dump_next(dump))
+		listed |= number(dump, TGW_A_QUEUE_ENDPOINT) == id;
+	require_equal(0, dump->error);
+	return listed;
+}
+
+/* The kernel fills a dump's later parts in the reader's context. */
+TEST_F_TIMEOUT(once, privilege_is_that_of_the_request_not_of_the_reader,
+	       PAIR_TIMEOUT)
+{
+	struct dump by_alice, by_root;
+	struct side a, b, other, unused;
+	uint64_t other_id;
+
+	require(!seteuid(ALICE));
+	meet_both(&a, &b, WAY_NO_LANES, NULL);
+	/* Several parts come before the other user's endpoint. */
+	for (int tag = 0; tag < 3000; tag++)
+		require_equal(0, tgw_inject(a.ep, a.peer, tgw_tag64(tag), 0,
+					    NULL, 0, 0));
+	require(!seteuid(0) && !seteuid(BOB));
+	meet_both(&other, &unused, WAY_NO_LANES, NULL);
+	require(!seteuid(0));
+	other_id = id_of(&other);
+
+	dump_start(&by_root, TGW_CMD_QUEUE_GET, EVERY_ENDPOINT, NO_LIMIT);
+	require(!seteuid(ALICE));
+	dump_start(&by_alice, TGW_CMD_QUEUE_GET, EVERY_ENDPOINT, NO_LIMIT);
+	require(!seteuid(0));
+	require(!goes_on_to(&by_alice, other_id));
+	require(!seteuid(ALICE));
+	require(goes_on_to(&by_root, other_id));
+}
+
 static void look_from_new_pid_namespace(struct side *self, int id)
 {
 	struct side own = { .way = WAY_NO_LANES };
