@@ -10,7 +10,7 @@
 #include "cli.h"
 #include "text.h"
 
-#define OPTIONS_MAX 16
+#define OPTIONS_MAX 32
 #define SECONDS_MAX 86400
 
 const char *command_name;

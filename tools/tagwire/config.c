@@ -3,14 +3,12 @@
 #include <string.h>
 
 #include "config.h"
-#include "output.h"
 #include "text.h"
 
 #define DEFAULT_PATH "/etc/tagwire.conf"
 
 static const char usage[] =
-	"usage: tagwire config check [--json] [FILE]\n"
-	"       tagwire config apply|watch [FILE]\n"
+	"usage: tagwire config check|apply|watch [OPTION...] [FILE]\n"
 	"\n"
 	"Sets a node up as FILE says, by default " DEFAULT_PATH
 	". A file with a\n"
@@ -19,7 +17,10 @@ static const char usage[] =
 	"  check   report bad lines, and list the interfaces that it picks on this node\n"
 	"  apply   load the module, set its parameters and key, and add the rails\n"
 	"  watch   apply, and again when an address appears or the module is reloaded;\n"
-	"          this is what tagwire.service runs\n";
+	"          this is what tagwire.service runs\n"
+	"\n"
+	"  -j, --json             write JSON; apply and watch an object on a line for each\n"
+	"                         rail that they add\n";
 
 static const struct column columns[] = { { "INTERFACE", "interface",
 					   CELL_TEXT },
@@ -28,22 +29,6 @@ static const struct column columns[] = { { "INTERFACE", "interface",
 					 { "OPTIONS", "options", CELL_TEXT },
 					 {} };
 
-static json_t *describe(const struct choice *choice)
-{
-	const struct rule *rule = choice->rule;
-	const char *options = NULL;
-	json_t *row = json_object();
-
-	for (int i = 0; i < rule->option_count; i++)
-		options = options ? text("%s %s", options, rule->options[i]) :
-				    rule->options[i];
-	set_text(row, "interface", choice->name);
-	set_text(row, "address", address_text(&choice->address));
-	set_number(row, "line", rule->line);
-	set_text(row, "options", options);
-	return row;
-}
-
 static bool check(const struct config *config)
 {
 	struct choice *choices = config_choose(config);
@@ -51,7 +36,7 @@ static bool check(const struct config *config)
 	bool ok;
 
 	for (struct choice *choice = choices; choice; choice = choice->next)
-		json_array_append_new(rows, describe(choice));
+		json_array_append_new(rows, config_describe(choice));
 	print_rows(columns, rows);
 	if (!choices && !want_json)
 		printf("%s picks no interface on this node.\n",
@@ -89,8 +74,6 @@ int config_main(int argc, char **argv)
 	if (strcmp(action, "check") && strcmp(action, "apply") &&
 	    strcmp(action, "watch"))
 		misuse("check, apply or watch?");
-	if (want_json && strcmp(action, "check"))
-		misuse("only check takes --json");
 
 	config_read(&config, path);
 	if (!strcmp(action, "watch"))

@@ -8,7 +8,7 @@
 
 #include <linux/tagwire_netlink.h>
 
-#include "cli.h"
+#include "output.h"
 
 #define MODULE_DIR "/sys/module/tagwire"
 #define RULE_OPTIONS_MAX 64
@@ -74,6 +74,7 @@ bool config_apply_key(const struct config *config);
 
 bool config_check_options(const struct config *config, const struct rule *rule);
 struct choice *config_choose(const struct config *config);
+json_t *config_describe(const struct choice *choice);
 void config_free_choices(struct choice *choices);
 /* Skips those that @before has done, and does not report a failure twice. */
 bool config_add_rails(const struct config *config, struct choice *choices,

@@ -1,42 +1,22 @@
 // SPDX-License-Identifier: MIT
 /* The "rail" lines: picking interfaces, and having "tagwire rail" add them. */
 #include <fnmatch.h>
-#include <ifaddrs.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "config.h"
+#include "interface.h"
 #include "query.h"
 #include "rail.h"
 #include "text.h"
 
-static struct ifaddrs *list_addresses(void)
+static bool could_be_a_rail(const struct ifaddrs *entry,
+			    struct in6_addr *address)
 {
-	struct ifaddrs *all;
-
-	if (getifaddrs(&all))
-		fail("cannot list the interfaces: %m");
-	return all;
-}
-
-static bool read_address(const struct ifaddrs *entry, struct in6_addr *address)
-{
-	const struct sockaddr_in6 *v6 = (const void *)entry->ifa_addr;
-	const struct sockaddr_in *v4 = (const void *)entry->ifa_addr;
-
-	if (!v4 || (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) != IFF_UP)
-		return false;
-	if (v4->sin_family == AF_INET6) {
-		*address = v6->sin6_addr;
-		return !IN6_IS_ADDR_LINKLOCAL(address);
-	}
-	if (v4->sin_family != AF_INET)
-		return false;
-	*address = (struct in6_addr){ .s6_addr32 = { 0, 0, htonl(0xffff),
-						     v4->sin_addr.s_addr } };
-	return true;
+	return (entry->ifa_flags & (IFF_UP | IFF_LOOPBACK)) == IFF_UP &&
+	       read_address(entry, address) && !IN6_IS_ADDR_LINKLOCAL(address);
 }
 
 static bool in_subnet(const struct in6_addr *address,
@@ -56,10 +36,8 @@ static bool picks(const struct rule *rule, const struct ifaddrs *entry,
 		  struct choice *choice)
 {
 	*choice = (struct choice){ .rule = rule };
-	/* An address with a label shows as "eth0:label". */
-	snprintf(choice->name, sizeof(choice->name), "%.*s",
-		 (int)strcspn(entry->ifa_name, ":"), entry->ifa_name);
-	if (!read_address(entry, &choice->address) ||
+	snprintf(choice->name, sizeof(choice->name), "%s", interface_of(entry));
+	if (!could_be_a_rail(entry, &choice->address) ||
 	    !in_subnet(&choice->address, &rule->subnet) ||
 	    fnmatch(rule->pattern, choice->name, 0))
 		return false;
@@ -92,6 +70,22 @@ struct choice *config_choose(const struct config *config)
 	}
 	freeifaddrs(all);
 	return choices;
+}
+
+json_t *config_describe(const struct choice *choice)
+{
+	const struct rule *rule = choice->rule;
+	const char *options = NULL;
+	json_t *row = json_object();
+
+	for (int i = 0; i < rule->option_count; i++)
+		options = options ? text("%s %s", options, rule->options[i]) :
+				    rule->options[i];
+	set_text(row, "interface", choice->name);
+	set_text(row, "address", address_text(&choice->address));
+	set_number(row, "line", rule->line);
+	set_text(row, "options", options);
+	return row;
 }
 
 void config_free_choices(struct choice *choices)
@@ -146,6 +140,7 @@ static int add_rail(const void *chosen)
 	const struct choice *choice = chosen;
 	const char *address = address_text(&choice->address);
 	json_t *rails = query_rails(), *old;
+	bool as_json = want_json;
 
 	for_each_item(old, rails) {
 		if (!has_text(old, "interface", harmless(choice->name)))
@@ -158,7 +153,11 @@ static int add_rail(const void *chosen)
 	if (rail(choice->rule, "add", choice->name,
 		 text("--address=%s", address)))
 		return EXIT_FAILURE;
-	printf("added the rail %s at %s\n", harmless(choice->name), address);
+	if (as_json)
+		print_json_line(config_describe(choice));
+	else
+		printf("added the rail %s at %s\n", harmless(choice->name),
+		       address);
 	return 0;
 }
 

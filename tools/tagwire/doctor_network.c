@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include <ifaddrs.h>
 #include <infiniband/verbs.h>
 #include <inttypes.h>
 #include <net/if.h>
 #include <string.h>
 
 #include "doctor.h"
+#include "interface.h"
 #include "query.h"
 #include "text.h"
 
@@ -115,21 +115,6 @@ static void examine_port(const struct port *port)
 				      port->device, port->number));
 }
 
-static bool is_address(const struct sockaddr *address, const char *wanted)
-{
-	struct in6_addr ip;
-
-	if (!address || !parse_address(wanted, &ip))
-		return false;
-	if (address->sa_family == AF_INET6)
-		return IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)address)
-						   ->sin6_addr,
-					  &ip);
-	return address->sa_family == AF_INET && IN6_IS_ADDR_V4MAPPED(&ip) &&
-	       ((const struct sockaddr_in *)address)->sin_addr.s_addr ==
-		       ip.s6_addr32[3];
-}
-
 static const char *add_again(const char *interface)
 {
 	return text("sudo tagwire rail del %s && sudo tagwire rail add %s",
@@ -144,11 +129,14 @@ static bool examine_interface(const json_t *rail,
 		   *address = get_text(rail, "address");
 	bool has_address = false;
 	unsigned int flags = 0;
+	struct in6_addr ip;
 
 	for (const struct ifaddrs *a = addresses; a; a = a->ifa_next) {
-		if (!strcmp(harmless(a->ifa_name), name))
-			flags = a->ifa_flags;
-		has_address |= is_address(a->ifa_addr, address);
+		if (strcmp(harmless(interface_of(a)), name))
+			continue;
+		flags = a->ifa_flags;
+		has_address |= read_address(a, &ip) &&
+			       !strcmp(address_text(&ip), address);
 	}
 	if (!(flags & IFF_UP))
 		diagnose(VERDICT_PROBLEM, "rail", text("%s is down", name),
@@ -199,9 +187,9 @@ static void examine_roce(const json_t *rail, const struct port *ports)
 	}
 	if (roce && !port)
 		diagnose(VERDICT_PROBLEM, "gid",
-			 text("%s has no GID for %s", get_text(rail, "device"),
-			      address),
-			 text("sudo ip link set %s down && sudo ip link set %s up",
+			 text("%s has no GID for %s, as when its interface has had more addresses than it has room for",
+			      get_text(rail, "device"), address),
+			 text("sudo ip link set %s down && sudo ip link set %s up  # after deleting any spare ones",
 			      name, name));
 	else if (port && port->attr.active_mtu < port->attr.max_mtu)
 		diagnose(VERDICT_WARNING, "mtu",
@@ -216,10 +204,8 @@ static void examine_roce(const json_t *rail, const struct port *ports)
 static void examine_rails(const struct port *ports)
 {
 	json_t *rail, *rails = query_rails();
-	struct ifaddrs *addresses;
+	struct ifaddrs *addresses = list_addresses();
 
-	if (getifaddrs(&addresses))
-		fail("cannot list the interfaces: %m");
 	if (!json_array_size(rails))
 		diagnose(VERDICT_WARNING, "rail",
 			 "there is none, so no other host can be reached",

@@ -6,6 +6,8 @@
 #include "dump.h"
 #include "process.h"
 #include "query.h"
+#include "stream.h"
+#include "text.h"
 
 /* A process whose counters stand still for so long is not "moving". */
 #define WATCH_NS (200 * NS_PER_MS)
@@ -37,11 +39,13 @@ static bool has_moved(const json_t *endpoint, const json_t *earlier)
 	return false;
 }
 
-json_t *take_dump(struct selection *detailed, bool with_others, uint32_t limit)
+struct dump take_dump(struct selection *detailed, bool with_others,
+		      uint32_t limit)
 {
 	json_t *dump = json_pack("{ss si}", "format", DUMP_FORMAT, "version",
 				 DUMP_VERSION);
 	json_t *earlier = query_endpoints(), *endpoints, *endpoint;
+	struct entry_list *entries;
 
 	sleep_for(json_array_size(earlier) ? WATCH_NS : 0);
 	set_time_now(dump, "time");
@@ -50,16 +54,40 @@ json_t *take_dump(struct selection *detailed, bool with_others, uint32_t limit)
 	endpoints = query_endpoints();
 	if (!with_others)
 		endpoints = keep_selected(detailed, endpoints);
+	entries = allocate(json_array_size(endpoints), sizeof(*entries));
 	for_each_item(endpoint, endpoints) {
 		set_flag(endpoint, "moving", has_moved(endpoint, earlier));
 		add_process_mpi(endpoint);
 		if (selects(detailed, get_number(endpoint, "pid"),
 			    get_text(endpoint, "cgroup")))
-			query_queues(endpoint, limit);
+			entries[endpoint_at] = query_queues(endpoint, limit);
 	}
 	json_object_set_new(dump, "endpoints", endpoints);
 	json_decref(earlier);
-	return dump;
+	return (struct dump){ dump, entries };
+}
+
+static void print_dump(struct dump dump)
+{
+	json_t *endpoints =
+		json_incref(json_object_get(dump.json, "endpoints"));
+	struct stream stream = { .indented = want_json };
+	const void *mark = text_mark();
+	json_t *endpoint;
+
+	json_object_del(dump.json, "endpoints");
+	stream_begin_object(&stream, dump.json, "endpoints");
+	for_each_item(endpoint, endpoints) {
+		const struct entry_list *entries = &dump.entries[endpoint_at];
+
+		stream_begin_object(&stream, endpoint, "entries");
+		for (size_t i = 0; i < entries->count; i++) {
+			stream_item(&stream, entry_json(&entries->at[i]));
+			release_texts_since(mark);
+		}
+		stream_end_object(&stream);
+	}
+	stream_end_object(&stream);
 }
 
 /* A host that has nothing of the job is no failure: it still has a dump. */
@@ -67,7 +95,7 @@ int dump_main(int argc, char **argv)
 {
 	struct selection selection = {};
 	uint32_t limit = DEFAULT_LIMIT;
-	json_t *dump;
+	struct dump dump;
 	int option;
 
 	while ((option = next_option(argc, argv, options, usage))) {
@@ -81,9 +109,6 @@ int dump_main(int argc, char **argv)
 	dump = take_dump(&selection, false, limit);
 	if (selection.pid_count)
 		expect_selected(&selection);
-	if (want_json)
-		print_json(dump);
-	else
-		print_json_line(dump);
+	print_dump(dump);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #ifndef DUMP_H
 #define DUMP_H
 
+#include "entry.h"
 #include "selection.h"
 
 #define DUMP_FORMAT "tagwire-dump"
@@ -17,7 +18,14 @@
 #define LIMIT_HELP \
 	"  -l, --limit N          take the oldest N of each queue; 0 for all (1000)\n"
 
+struct dump {
+	json_t *json;
+	/* One for each endpoint. NULL if @json has them, as when it was a file. */
+	struct entry_list *entries;
+};
+
 /* Has every endpoint's summary if @with_others, but only the queues of @detailed. */
-json_t *take_dump(struct selection *detailed, bool with_others, uint32_t limit);
+struct dump take_dump(struct selection *detailed, bool with_others,
+		      uint32_t limit);
 
 #endif /* DUMP_H */

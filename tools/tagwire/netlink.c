@@ -61,7 +61,7 @@ void as_text(json_t *object, const struct field *field,
 void as_word(json_t *object, const struct field *field,
 	     const struct nlattr *attr)
 {
-	set_text(object, field->key, word_for(field->words, number_in(attr)));
+	set_word(object, field->key, field->words, number_in(attr));
 }
 
 void as_flags(json_t *object, const struct field *field,
@@ -206,12 +206,7 @@ static int on_end(struct nlmsghdr *header, size_t size, struct reading *reading)
 	if (header->nlmsg_flags & NLM_F_ACK_TLVS)
 		reason = nlmsg_find_attr(header, size, NLMSGERR_ATTR_MSG);
 	answer->error = -*(int *)nlmsg_data(header);
-	if (reason)
-		answer->reason = string_in(reason);
-	else if (answer->error == EPERM)
-		answer->reason = "this needs CAP_NET_ADMIN; run it as root";
-	else
-		answer->reason = strerror(answer->error);
+	answer->reason = reason ? string_in(reason) : strerror(answer->error);
 	reading->over = true;
 	return NL_STOP;
 }

@@ -14,6 +14,8 @@ struct field {
 	void (*add)(json_t *object, const struct field *field,
 		    const struct nlattr *attr);
 	const struct words *words;
+	/* For an @add that keeps it out of the object. */
+	void *elsewhere;
 };
 
 /* Indexed by attribute. Those that it lacks are passed over. */

@@ -10,8 +10,6 @@
 #include "output.h"
 #include "text.h"
 
-#define JSON_STYLE JSON_REAL_PRECISION(7)
-
 static void *allocate_for_json(size_t size)
 {
 	return allocate(1, size);
@@ -24,15 +22,21 @@ void output_init(void)
 	json_set_alloc_funcs(allocate_for_json, free);
 }
 
+size_t json_style(bool indented)
+{
+	return JSON_REAL_PRECISION(7) |
+	       (indented ? JSON_INDENT(INDENT_WIDTH) : JSON_COMPACT);
+}
+
 void print_json(const json_t *value)
 {
-	json_dumpf(value, stdout, JSON_STYLE | JSON_INDENT(2));
+	json_dumpf(value, stdout, json_style(true));
 	putchar('\n');
 }
 
 void print_json_line(const json_t *value)
 {
-	json_dumpf(value, stdout, JSON_STYLE | JSON_COMPACT);
+	json_dumpf(value, stdout, json_style(false));
 	putchar('\n');
 	flush_output();
 }
@@ -120,6 +124,13 @@ void set_text(json_t *object, const char *key, const char *value)
 {
 	if (value)
 		json_object_set_new(object, key, json_string(harmless(value)));
+}
+
+void set_word(json_t *object, const char *key, const struct words *words,
+	      size_t value)
+{
+	json_object_set_new(object, key,
+			    json_string_nocheck(word_for(words, value)));
 }
 
 void set_number(json_t *object, const char *key, uint64_t value)

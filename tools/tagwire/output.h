@@ -28,6 +28,9 @@ struct column {
 /* Makes jansson exit when memory runs out, and text UTF-8. */
 void output_init(void);
 
+#define INDENT_WIDTH 2
+/* As jansson's flags. */
+size_t json_style(bool indented);
 void print_json(const json_t *value);
 /* On one line, and at once. */
 void print_json_line(const json_t *value);
@@ -38,6 +41,8 @@ void print_rows(const struct column *columns, const json_t *rows);
 
 /* A @value of NULL sets nothing. Any other is made harmless. */
 void set_text(json_t *object, const char *key, const char *value);
+void set_word(json_t *object, const char *key, const struct words *words,
+	      size_t value);
 void set_number(json_t *object, const char *key, uint64_t value);
 void set_flag(json_t *object, const char *key, bool value);
 /* As a string, because many readers of JSON keep only 53 bits of a number. */
@@ -58,6 +63,7 @@ const char *joined(const json_t *array);
 /* Whether the array of strings at @key has @word. */
 bool has_word(const json_t *object, const char *key, const char *word);
 
+/* In the loop, ITEM_at is the index. */
 #define for_each_item(item, array) \
 	for (size_t item##_at = 0; \
 	     ((item) = json_array_get(array, item##_at)); item##_at++)

@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
-#include <err.h>
-#include <errno.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli.h"
 #include "perf_kinds.h"
 #include "perf_options.h"
 
 #define DEPTH_MAX 500000
-#define SECONDS_MAX 3600
-
-#define bad_usage(...) errx(2, __VA_ARGS__)
 
 static const char usage[] =
 	"usage: tagwire perf [OPTION...] [TEST...]                  on this host\n"
@@ -53,7 +47,7 @@ static const char usage[] =
 	"MB is 10^6 bytes. \"calls\" are one side's system calls per message.\n";
 
 enum {
-	OPT_CHAIN = 256,
+	OPT_CHAIN = LONG_ONLY,
 	OPT_DMABUF,
 	OPT_NO_LANES,
 	OPT_SPIN,
@@ -80,9 +74,7 @@ static const struct option long_options[] = {
 	{ "connect", required_argument, NULL, OPT_CONNECT },
 	{ "port", required_argument, NULL, 'p' },
 	{ "csv", no_argument, NULL, OPT_CSV },
-	{ "json", no_argument, NULL, 'j' },
 	{ "progress", no_argument, NULL, OPT_PROGRESS },
-	{ "help", no_argument, NULL, 'h' },
 	{}
 };
 
@@ -105,21 +97,10 @@ static uint64_t parse_number(const char *option, const char *text, uint64_t min,
 	}
 	if (!isdigit((unsigned char)*text) || *end || value > max >> shift ||
 	    value << shift < min)
-		bad_usage("--%s takes a number from %" PRIu64 " to %" PRIu64
-			  ", not '%s'",
-			  option, min, max, text);
+		misuse("--%s takes a number from %" PRIu64 " to %" PRIu64
+		       ", not '%s'",
+		       option, min, max, text);
 	return value << shift;
-}
-
-static uint64_t parse_seconds(const char *text)
-{
-	char *end;
-	double seconds = strtod(text, &end);
-
-	if (*end || !(seconds >= 0.001 && seconds <= SECONDS_MAX))
-		bad_usage("--time takes seconds from 0.001 to %d, not '%s'",
-			  SECONDS_MAX, text);
-	return seconds * 1e9;
 }
 
 static void add_sizes(struct perf_options *options, char *range)
@@ -132,7 +113,7 @@ static void add_sizes(struct perf_options *options, char *range)
 		last = parse_number("size", range, size, PERF_SIZE_MAX);
 	for (; size <= last; size = size ? 2 * size : 1) {
 		if (options->nr_sizes == PERF_SIZES)
-			bad_usage("--size takes at most %d sizes", PERF_SIZES);
+			misuse("--size takes at most %d sizes", PERF_SIZES);
 		options->sizes[options->nr_sizes++] = size;
 	}
 }
@@ -148,7 +129,7 @@ static void parse_cpus(struct perf_options *options, char *list)
 {
 	for (options->nr_cpus = 0; list; options->nr_cpus++) {
 		if (options->nr_cpus == 2)
-			bad_usage("--cpus takes at most two CPUs");
+			misuse("--cpus takes at most two CPUs");
 		options->cpus[options->nr_cpus] =
 			parse_number("cpus", strsep(&list, ","), 0,
 				     CPU_SETSIZE - 1);
@@ -162,7 +143,7 @@ static void parse_option(struct perf_options *options, int option, char *value)
 		parse_sizes(options, value);
 		break;
 	case 't':
-		options->nanoseconds = parse_seconds(value);
+		options->nanoseconds = seconds_argument("--time", value, 0.001);
 		break;
 	case 'n':
 		options->count =
@@ -210,17 +191,9 @@ static void parse_option(struct perf_options *options, int option, char *value)
 	case OPT_CSV:
 		options->format = PERF_CSV;
 		break;
-	case 'j':
-		options->format = PERF_JSON;
-		break;
 	case OPT_PROGRESS:
 		options->progress = true;
 		break;
-	case 'h':
-		fputs(usage, stdout);
-		exit(0);
-	default:
-		bad_usage("try 'tagwire perf --help'");
 	}
 }
 
@@ -230,13 +203,13 @@ static void add_test(struct perf_options *options, const char *name)
 		if (strcmp(name, perf_kinds[test]->name) != 0)
 			continue;
 		if (options->dmabuf && !perf_kinds[test]->dmabuf)
-			bad_usage("--dmabuf is for pingpong and stream, not %s",
-				  name);
+			misuse("--dmabuf is for pingpong and stream, not %s",
+			       name);
 		options->tests |= 1U << test;
 		return;
 	}
 	if (strcmp(name, "match"))
-		bad_usage("the tests are those of --help, not '%s'", name);
+		misuse("no test is called '%s'", name);
 	options->match = true;
 }
 
@@ -245,13 +218,13 @@ static void check_roles(const struct perf_options *options, bool for_client)
 	bool networked = options->listen || options->connect;
 
 	if (options->listen && for_client)
-		bad_usage("--listen takes only --port and --cpus; the client chooses the rest");
+		misuse("--listen takes only --port and --cpus; the client chooses the rest");
 	if (options->connect && options->match)
-		bad_usage("match runs in one process; leave out --connect");
+		misuse("match runs in one process; leave out --connect");
 	if (networked && options->nr_cpus == 2)
-		bad_usage("--cpus takes one CPU for a client or server");
+		misuse("--cpus takes one CPU for a client or server");
 	if (!networked && options->nr_cpus == 1)
-		bad_usage("--cpus takes two CPUs on one host, as in 0,1");
+		misuse("--cpus takes two CPUs on one host, as in 0,1");
 }
 
 void perf_parse_options(int argc, char **argv, struct perf_options *options)
@@ -269,21 +242,21 @@ void perf_parse_options(int argc, char **argv, struct perf_options *options)
 		.port = 7470,
 	};
 
-	/* getopt_long() starts afresh, and signs its messages with argv[0]. */
-	optind = 0;
-	argv[0] = program_invocation_short_name;
-	while ((option = getopt_long(argc, argv, "s:t:n:w:d:cp:jh",
-				     long_options, NULL)) != -1) {
+	while ((option = next_option(argc, argv, long_options, usage))) {
 		parse_option(options, option, optarg);
 		if (option != OPT_LISTEN && option != OPT_CPUS && option != 'p')
 			for_client = true;
 	}
 
+	if (want_json && options->format == PERF_CSV)
+		misuse("choose --csv or --json");
+	if (want_json)
+		options->format = PERF_JSON;
 	if (optind == argc) {
 		add_test(options, perf_pingpong.name);
 		add_test(options, perf_tagged_stream.name);
 	}
 	for (int i = optind; i < argc; i++)
 		add_test(options, argv[i]);
-	check_roles(options, for_client || optind < argc);
+	check_roles(options, for_client || want_json || optind < argc);
 }

@@ -84,8 +84,7 @@ static const char *user_name(uid_t uid)
 void add_process_state(json_t *endpoint)
 {
 	set_text(endpoint, "user", user_name(get_number(endpoint, "uid")));
-	set_text(endpoint, "state",
-		 word_for(&process_state_words, state_of(endpoint)));
+	set_word(endpoint, "state", &process_state_words, state_of(endpoint));
 }
 
 /* By the library, as a program that is not MPI's can also have a launcher. */
@@ -120,7 +119,7 @@ void add_process_mpi(json_t *endpoint)
 
 	if (layout == TAGS_RAW)
 		return;
-	set_text(endpoint, "mpi", word_for(&layout_words, layout));
+	set_word(endpoint, "mpi", &layout_words, layout);
 	for (size_t i = 0; !rank && i < COUNT_OF(variables); i++)
 		rank = search(endpoint, "environ", '\0', variables[i], true);
 	if (rank && isdigit((unsigned char)*rank) &&

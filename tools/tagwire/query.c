@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <inttypes.h>
 #include <limits.h>
-#include <linux/tagwire_rings.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "process.h"
 #include "query.h"
-#include "tags.h"
 #include "text.h"
 
 static void as_counter(json_t *object, const struct field *field,
@@ -46,29 +45,11 @@ static void as_prefix(json_t *object, const struct field *field,
 static void as_entry(json_t *object, const struct field *field,
 		     const struct nlattr *attr)
 {
-	json_t *row = json_object();
 	struct tgw_queue_entry entry;
-	__uint128_t mask;
 
+	(void)object;
 	copy_attribute(&entry, sizeof(entry), attr);
-	set_text(row, "queue", word_for(&queue_words, entry.queue));
-	set_text(row, "operation", word_for(&operation_words, entry.opcode));
-	set_text(row, "class", word_for(&class_words, entry.kind));
-	set_text(row, "tag",
-		 tag_hex((__uint128_t)entry.tag_high << 64 | entry.tag));
-	mask = (__uint128_t)entry.mask_high << 64 | entry.mask;
-	if (mask != FULL_MASK)
-		set_text(row, "mask", tag_hex(mask));
-	if (entry.peer != TGW_PEER_ANY)
-		set_number(row, "peer", entry.peer);
-	set_number(row, "length", entry.length);
-	set_number(row, "age_ms", entry.age);
-	set_text(row, "place", word_for(&place_words, entry.place));
-	set_text(row, "waits_for", word_for(&wait_words, entry.wait));
-	if (entry.flags)
-		json_object_set_new(row, "flags",
-				    flag_array(&entry_flag_words, entry.flags));
-	json_array_append_new(array_at(object, field->key), row);
+	add_entry(field->elsewhere, &entry);
 }
 
 static const struct field host_fields[] = {
@@ -151,16 +132,11 @@ static const struct field peer_fields[] = {
 	[TGW_A_PEER_HELD_BYTES] = { "held_bytes", as_number },
 };
 
-static const struct field queue_fields[] = {
-	[TGW_A_QUEUE_ENTRY] = { "entries", as_entry },
-};
-
 static const struct schema host_schema = SCHEMA(host_fields);
 static const struct schema rail_schema = SCHEMA(rail_fields);
 const struct schema link_schema = SCHEMA(link_fields);
 static const struct schema endpoint_schema = SCHEMA(endpoint_fields);
 static const struct schema peer_schema = SCHEMA(peer_fields);
-static const struct schema queue_schema = SCHEMA(queue_fields);
 
 json_t *query_host(void)
 {
@@ -201,36 +177,49 @@ json_t *query_endpoints(void)
 	return endpoints;
 }
 
+/* NULL if the endpoint is busy or has closed, which must not hide the others. */
 static json_t *dump_of(const json_t *endpoint, enum tgw_genl_command command,
 		       const struct schema *schema, uint32_t limit)
 {
 	struct nl_msg *request = new_request(command, NLM_F_DUMP);
+	uint64_t id = get_number(endpoint, "id");
 	struct answer answer;
 
-	put_value(request, TGW_A_ENDPOINT_ID, uint64_t,
-		  get_number(endpoint, "id"));
+	put_value(request, TGW_A_ENDPOINT_ID, uint64_t, id);
 	if (limit)
 		put_value(request, TGW_A_ENDPOINT_LIMIT, uint32_t, limit);
 	answer = try_request(request, schema);
-	/* It may have closed since it was listed. */
-	if (answer.error && answer.error != ENOENT)
+	if (!answer.error)
+		return answer.rows;
+	if (answer.error == EBUSY)
+		remark("left out the queues of pid %" PRIu64
+		       ", endpoint %" PRIu64 ": %s",
+		       get_number(endpoint, "pid"), id, answer.reason);
+	else if (answer.error != ENOENT)
 		fail("cannot read the queues: %s", answer.reason);
-	return answer.rows;
+	json_decref(answer.rows);
+	return NULL;
 }
 
-void query_queues(json_t *endpoint, uint32_t limit)
+struct entry_list query_queues(json_t *endpoint, uint32_t limit)
 {
-	json_t *part, *parts = dump_of(endpoint, TGW_CMD_QUEUE_GET,
-				       &queue_schema, limit);
-	json_t *entries = array_at(endpoint, "entries");
+	struct entry_list entries = {};
+	const struct field fields[] = {
+		[TGW_A_QUEUE_ENTRY] = { .add = as_entry,
+					.elsewhere = &entries },
+	};
+	const struct schema schema = SCHEMA(fields);
+	json_t *parts = dump_of(endpoint, TGW_CMD_QUEUE_GET, &schema, limit);
+	json_t *peers = NULL;
 
-	for_each_item(part, parts)
-		json_array_extend(entries, json_object_get(part, "entries"));
+	/* The peers come second, so that they include those of the entries. */
+	if (parts)
+		peers = dump_of(endpoint, TGW_CMD_PEER_GET, &peer_schema, 0);
+	if (!peers)
+		entries.count = 0;
+	json_object_set_new(endpoint, "peers", peers ?: json_array());
 	json_decref(parts);
-	/* Afterwards, so that they include those of the entries. */
-	json_object_set_new(endpoint, "peers",
-			    dump_of(endpoint, TGW_CMD_PEER_GET, &peer_schema,
-				    0));
+	return entries;
 }
 
 json_t *find_endpoint(const json_t *endpoints, uint64_t id)

@@ -6,6 +6,7 @@
 #ifndef QUERY_H
 #define QUERY_H
 
+#include "entry.h"
 #include "netlink.h"
 
 extern const struct schema link_schema;
@@ -16,8 +17,8 @@ json_t *query_links(void);
 
 /* With each one's user and state. */
 json_t *query_endpoints(void);
-/* Adds its "peers" and "entries": the oldest @limit of each queue, or all for 0. */
-void query_queues(json_t *endpoint, uint32_t limit);
+/* Adds its "peers", and returns the oldest @limit of each queue, or all for 0. */
+struct entry_list query_queues(json_t *endpoint, uint32_t limit);
 
 /* Finds the endpoint with @id, in an array that rises by id. */
 json_t *find_endpoint(const json_t *endpoints, uint64_t id);

@@ -4,8 +4,12 @@
 #include <stdio.h>
 
 #include "commands.h"
+#include "stream.h"
 #include "subject.h"
 #include "text.h"
+
+/* A longer table is printed in parts, each with its titles. */
+#define TABLE_ROWS 10000
 
 static const char usage[] =
 	"usage: tagwire queues [OPTION...] [PID...]\n"
@@ -81,28 +85,17 @@ static json_t *entry_row(const struct endpoint *endpoint,
 {
 	const struct process *peer =
 		entry->peer ? entry->peer->endpoint->process : NULL;
-	json_t *row = json_object();
+	json_t *row = entry_json(entry);
 	struct mpi_tag mpi;
 	bool is_mpi = decode_entry(endpoint, entry, &mpi);
 
-	set_text(row, "queue", word_for(&queue_words, entry->queue));
-	set_text(row, "operation", word_for(&operation_words, entry->opcode));
-	set_text(row, "class", word_for(&class_words, entry->kind));
-	set_text(row, "tag", tag_hex(entry->tag));
-	if (entry->mask != FULL_MASK)
-		set_text(row, "mask", tag_hex(entry->mask));
 	if (is_mpi)
 		add_mpi_tag(row, &mpi);
-	if (peer)
-		json_object_set_new(row, "peer", process_json(peer));
-	set_number(row, "length", entry->length);
-	set_number(row, "age_ms", entry->age_ms);
-	set_text(row, "place", word_for(&place_words, entry->place));
-	set_text(row, "waits_for", word_for(&wait_words, entry->wait));
-	json_object_set_new(row, "flags",
-			    flag_array(&entry_flag_words, entry->flags));
-	if (want_json)
+	if (want_json) {
+		if (peer)
+			json_object_set_new(row, "peer", process_json(peer));
 		return row;
+	}
 
 	set_text(row, "peer_name", peer ? peer->name : "any");
 	set_text(row, "tag_text",
@@ -114,36 +107,71 @@ static json_t *entry_row(const struct endpoint *endpoint,
 	return row;
 }
 
-static json_t *endpoint_json(const struct endpoint *endpoint)
+/* Hands each row to @take, queue by queue. What is too new to have one comes first. */
+static void visit_rows(const struct endpoint *endpoint,
+		       void (*take)(void *taker, json_t *row), void *taker)
 {
-	json_t *object = process_json(endpoint->process);
-	json_t *rows = json_array();
+	const void *mark = text_mark();
 
-	set_number(object, "id", endpoint->id);
-	/* What is too new to have a queue comes first. */
-	for (int queue = -1; queue <= TGW_QUEUE_PROBE; queue++)
-		for_each_of(entry, endpoint->entries, endpoint->entry_count)
+	for (int queue = -1; queue <= TGW_QUEUE_PROBE; queue++) {
+		for_each_of(entry, endpoint->entries, endpoint->entry_count) {
 			if (entry->queue == queue)
-				json_array_append_new(rows, entry_row(endpoint,
-								      entry));
-	set_number(object, "left_out", entries_left_out(endpoint));
-	json_object_set_new(object, "entries", rows);
-	return object;
+				take(taker, entry_row(endpoint, entry));
+			release_texts_since(mark);
+		}
+	}
 }
 
-static void print_endpoint(const struct endpoint *endpoint,
-			   const json_t *object, bool first)
+static void stream_row(void *stream, json_t *row)
+{
+	stream_item(stream, row);
+}
+
+static void stream_endpoint(struct stream *stream,
+			    const struct endpoint *endpoint)
+{
+	json_t *head = process_json(endpoint->process);
+
+	set_number(head, "id", endpoint->id);
+	set_number(head, "left_out", entries_left_out(endpoint));
+	stream_begin_object(stream, head, "entries");
+	visit_rows(endpoint, stream_row, stream);
+	stream_end_object(stream);
+	json_decref(head);
+}
+
+struct table {
+	const struct column *columns;
+	json_t *rows;
+};
+
+static void add_to_table(void *taker, json_t *row)
+{
+	struct table *table = taker;
+
+	if (json_array_size(table->rows) == TABLE_ROWS) {
+		print_table(table->columns, table->rows);
+		json_array_clear(table->rows);
+	}
+	json_array_append_new(table->rows, row);
+}
+
+static void print_endpoint(const struct endpoint *endpoint, bool first)
 {
 	const struct process *process = endpoint->process;
+	struct table table = { process->layout == TAGS_RAW ? raw_columns :
+							     mpi_columns,
+			       json_array() };
+	uint64_t left_out = entries_left_out(endpoint);
 
 	printf("%s%s, endpoint %" PRIu64 "%s\n", first ? "" : "\n",
 	       process->full_name, endpoint->id,
-	       endpoint->entry_count ? "" : ": nothing is queued");
-	print_table(process->layout == TAGS_RAW ? raw_columns : mpi_columns,
-		    json_object_get(object, "entries"));
-	if (entries_left_out(endpoint))
-		printf("and %" PRIu64 " more; see --limit\n",
-		       entries_left_out(endpoint));
+	       endpoint->entry_count || left_out ? "" : ": nothing is queued");
+	visit_rows(endpoint, add_to_table, &table);
+	print_table(table.columns, table.rows);
+	json_decref(table.rows);
+	if (left_out)
+		printf("and %" PRIu64 " more; see --limit\n", left_out);
 }
 
 /* An MPI rank has endpoints that it hardly uses. */
@@ -160,29 +188,26 @@ static bool is_worth_showing(const struct endpoint *endpoint)
 int queues_main(int argc, char **argv)
 {
 	struct subject subject = { .limit = DEFAULT_LIMIT };
-	json_t *objects = json_array();
+	struct stream stream = { .indented = true };
 	struct snapshot snapshot;
+	size_t shown = 0;
 	int option;
 
 	while ((option = next_option(argc, argv, options, usage)))
 		parse_subject_option(&subject, option);
 	snapshot = load_subject(&subject, argc, argv, false);
+	if (want_json)
+		stream_begin_array(&stream);
 	for_each_in(process, snapshot.processes) {
 		if (!process->selected)
 			continue;
-		for_each_in(endpoint, process->endpoints) {
-			json_t *object;
-
-			if (!want_json && !is_worth_showing(endpoint))
-				continue;
-			object = endpoint_json(endpoint);
-			if (!want_json)
-				print_endpoint(endpoint, object,
-					       !json_array_size(objects));
-			json_array_append_new(objects, object);
-		}
+		for_each_in(endpoint, process->endpoints)
+			if (want_json)
+				stream_endpoint(&stream, endpoint);
+			else if (is_worth_showing(endpoint))
+				print_endpoint(endpoint, !shown++);
 	}
 	if (want_json)
-		print_json(objects);
+		stream_end_array(&stream);
 	return 0;
 }

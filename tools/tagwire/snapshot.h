@@ -6,9 +6,7 @@
 #ifndef SNAPSHOT_H
 #define SNAPSHOT_H
 
-#include <linux/tagwire_netlink.h>
-#include <linux/tagwire_rings.h>
-
+#include "dump.h"
 #include "process.h"
 #include "tags.h"
 
@@ -67,16 +65,6 @@ struct peer {
 	const struct endpoint *endpoint;
 };
 
-/* As struct tgw_queue_entry. An enumeration is -1 for what is too new for us. */
-struct queue_entry {
-	__uint128_t tag, mask;
-	uint64_t length, age_ms;
-	/* NULL for any source. */
-	const struct peer *peer;
-	uint32_t flags;
-	int queue, place, wait, opcode, kind;
-};
-
 struct endpoint {
 	uint64_t incarnation, id;
 	struct process *process;
@@ -111,7 +99,7 @@ struct snapshot {
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These exit if a dump is not valid. A file may hold many; "-" is the input. */
-void load_dump(struct snapshot *snapshot, const json_t *dump, const char *file);
+void load_dump(struct snapshot *snapshot, struct dump dump, const char *file);
 void load_file(struct snapshot *snapshot, const char *file);
 
 /*

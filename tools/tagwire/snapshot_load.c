@@ -10,7 +10,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "dump.h"
 #include "snapshot.h"
 #include "text.h"
 
@@ -196,19 +195,18 @@ static void load_peers(const struct node *node, struct endpoint *endpoint)
 	endpoint->peer_count = count;
 }
 
-/* Returns false if it names a peer that the endpoint lacks. */
-static bool load_entry(struct node node, const struct endpoint *endpoint,
-		       struct queue_entry *entry)
+static struct queue_entry load_entry(struct node node)
 {
-	struct peer wanted = { .number = number_in(&node, "peer", UINT32_MAX) };
-
-	*entry = (struct queue_entry){
+	return (struct queue_entry){
 		.tag = hex(&node, "tag", FULL_MASK),
 		.mask = has(&node, "mask") ? hex(&node, "mask", FULL_MASK) :
 					     FULL_MASK,
 		.length = number_in(&node, "length", INT64_MAX),
 		.age_ms =
 			number_in(need(&node, "age_ms"), "age_ms", AGE_MS_MAX),
+		.peer_number = has(&node, "peer") ?
+				       number_in(&node, "peer", UINT32_MAX) :
+				       TGW_PEER_ANY,
 		.flags = flags(&node, &entry_flag_words),
 		.queue = word(&node, "queue", &queue_words),
 		.place = word(&node, "place", &place_words),
@@ -216,11 +214,6 @@ static bool load_entry(struct node node, const struct endpoint *endpoint,
 		.opcode = word(&node, "operation", &operation_words),
 		.kind = word(&node, "class", &class_words),
 	};
-	if (!has(&node, "peer"))
-		return true;
-	entry->peer = bsearch(&wanted, endpoint->peers, endpoint->peer_count,
-			      sizeof(wanted), by_number);
-	return entry->peer;
 }
 
 /*
@@ -242,17 +235,33 @@ static const struct peer *unknown_peer(void)
 	return &peer;
 }
 
-static void load_entries(const struct node *node, struct endpoint *endpoint)
+static const struct peer *peer_numbered(const struct endpoint *endpoint,
+					uint32_t number)
+{
+	const struct peer wanted = { .number = number };
+
+	if (number == TGW_PEER_ANY)
+		return NULL;
+	return bsearch(&wanted, endpoint->peers, endpoint->peer_count, sizeof(wanted), by_number) ?:
+		       unknown_peer();
+}
+
+static struct entry_list load_entries(const struct node *node)
 {
 	size_t count = json_array_size(array_in(node, "entries"));
 	struct queue_entry *entries = allocate(count, sizeof(*entries));
 
 	for (size_t i = 0; i < count; i++)
-		if (!load_entry(item(node, "entries", i), endpoint,
-				&entries[i]))
-			entries[i].peer = unknown_peer();
-	endpoint->entries = entries;
-	endpoint->entry_count = count;
+		entries[i] = load_entry(item(node, "entries", i));
+	return (struct entry_list){ entries, count, count };
+}
+
+static void give_entries(struct endpoint *endpoint, struct entry_list entries)
+{
+	endpoint->entries = entries.at;
+	endpoint->entry_count = entries.count;
+	for_each_of(entry, entries.at, entries.count)
+		entry->peer = peer_numbered(endpoint, entry->peer_number);
 }
 
 static struct process load_process(const struct node *node,
@@ -276,7 +285,8 @@ static struct process load_process(const struct node *node,
 }
 
 static void load_endpoint(struct snapshot *snapshot, struct node node,
-			  const struct host *host)
+			  const struct host *host,
+			  const struct entry_list *entries)
 {
 	struct endpoint *endpoint = allocate(1, sizeof(*endpoint));
 	struct process process = load_process(&node, host);
@@ -298,20 +308,20 @@ static void load_endpoint(struct snapshot *snapshot, struct node node,
 			number_in(&node, word_for(&queue_words, queue),
 				  UINT32_MAX);
 	load_peers(&node, endpoint);
-	load_entries(&node, endpoint);
+	give_entries(endpoint, entries ? *entries : load_entries(&node));
 	twin = add_endpoint(snapshot, endpoint, &process);
 	if (twin)
 		fail("%s is also in %s; give one dump of %s", path_of(&node),
 		     twin->process->host->file, host->name);
 }
 
-void load_dump(struct snapshot *snapshot, const json_t *dump, const char *file)
+void load_dump(struct snapshot *snapshot, struct dump dump, const char *file)
 {
-	const struct node top = { .json = dump, .name = file };
+	const struct node top = { .json = dump.json, .name = file };
 	struct host *host = allocate(1, sizeof(*host));
 	uint64_t version;
 
-	if (!has_text(dump, "format", DUMP_FORMAT))
+	if (!has_text(dump.json, "format", DUMP_FORMAT))
 		fail("%s was not written by \"tagwire dump\"", file);
 	version = number_in(need(&top, "version"), "version", INT64_MAX);
 	if (version != DUMP_VERSION)
@@ -333,7 +343,8 @@ void load_dump(struct snapshot *snapshot, const json_t *dump, const char *file)
 	need(&top, "endpoints");
 	for (size_t i = 0; i < json_array_size(array_in(&top, "endpoints"));
 	     i++)
-		load_endpoint(snapshot, item(&top, "endpoints", i), host);
+		load_endpoint(snapshot, item(&top, "endpoints", i), host,
+			      dump.entries ? &dump.entries[i] : NULL);
 }
 
 static bool has_more(FILE *stream, const char *file)
@@ -367,7 +378,7 @@ void load_file(struct snapshot *snapshot, const char *file)
 		if (!dump)
 			fail("%s is not a dump's JSON: line %d, column %d: %s",
 			     name, error.line, error.column, error.text);
-		load_dump(snapshot, dump, name);
+		load_dump(snapshot, (struct dump){ .json = dump }, name);
 		json_decref(dump);
 	}
 	if (!count)

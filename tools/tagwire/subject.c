@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <stdlib.h>
+
 #include "subject.h"
 
 static enum tag_layout parse_layout(const char *word)
@@ -37,11 +39,12 @@ static void load_live(struct snapshot *snapshot, struct subject *subject,
 		      bool all_queues)
 {
 	struct selection all = {};
-	json_t *dump = take_dump(all_queues ? &all : &subject->selection, true,
-				 subject->limit);
+	struct dump dump = take_dump(all_queues ? &all : &subject->selection,
+				     true, subject->limit);
 
 	load_dump(snapshot, dump, "the module's answer");
-	json_decref(dump);
+	json_decref(dump.json);
+	free(dump.entries);
 }
 
 struct snapshot load_subject(struct subject *subject, int argc, char **argv,

@@ -30,14 +30,24 @@ static char *keep(size_t length)
 	return new->bytes;
 }
 
-void release_texts(void)
+const void *text_mark(void)
 {
-	while (kept) {
+	return kept;
+}
+
+void release_texts_since(const void *mark)
+{
+	while (kept != mark) {
 		struct kept *next = kept->next;
 
 		free(kept);
 		kept = next;
 	}
+}
+
+void release_texts(void)
+{
+	release_texts_since(NULL);
 }
 
 const char *text_from(const char *format, va_list args)

@@ -15,6 +15,9 @@ PRINTF(1) const char *text(const char *format, ...);
 __attribute__((format(printf, 1, 0))) const char *text_from(const char *format,
 							    va_list args);
 void release_texts(void);
+/* Only those that were made after the mark. */
+const void *text_mark(void);
+void release_texts_since(const void *mark);
 
 /*
  * Valid UTF-8 with nothing but visible characters and spaces: every other byte

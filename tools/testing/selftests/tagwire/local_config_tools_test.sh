@@ -96,7 +96,8 @@ test_first_matching_line_picks_an_interface()
 	expect_equal "$(tagwire config check --json "$conf" |
 		jq -r 'map("\(.line):\(.interface)") | join(" ")')" '2:cf0 3:cf1 4:cf3'
 	expect_equal "$(rails)" ''
-	tagwire config apply "$conf"
+	expect_equal "$(tagwire config apply --json "$conf" |
+		jq -r '"\(.line):\(.interface)"' | xargs)" '2:cf0 3:cf1 4:cf3'
 	expect_equal "$(rails)" 'cf0/10.89.0.1/900 cf1/fd88::1/921 cf3/10.89.1.1/921'
 	expect_equal "$(<$parameters/lanes)" 5
 
@@ -145,7 +146,7 @@ test_watch_follows_interfaces_addresses_and_reloads()
 {
 	interface cf0 10.88.0.1/24
 	printf '%s\n' 'rail cf*' 'set lanes 5' >"$conf"
-	tagwire config watch "$conf" &
+	tagwire config watch --json "$conf" >"$dir/added" &
 	watcher=$!
 	await_rails cf0/10.88.0.1/921
 	tagwire rail del cf0
@@ -163,6 +164,8 @@ test_watch_follows_interfaces_addresses_and_reloads()
 	modprobe tagwire
 	await_rails 'cf0/10.88.0.1/921 cf1/10.90.0.1/921'
 	expect_equal "$(<$parameters/lanes)" 5
+	expect_equal "$(head -n 4 "$dir/added" | jq -r .address | xargs)" \
+		'10.88.0.1 10.89.0.1 10.90.0.1 10.88.0.1'
 }
 
 run_tests "$@"

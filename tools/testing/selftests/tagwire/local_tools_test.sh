@@ -111,7 +111,7 @@ test_perf_refuses_bad_arguments()
 	expect_failure 2 '--chain takes' tagwire perf --chain 0
 	expect_failure 2 '--time takes' tagwire perf --time nan
 	expect_failure 2 'two CPUs' tagwire perf --cpus 0
-	expect_failure 2 "not 'latency'" tagwire perf latency
+	expect_failure 2 "called 'latency'" tagwire perf latency
 	expect_failure 2 --help tagwire perf --colour
 	expect_failure 2 'client chooses' tagwire perf --listen 127.0.0.1 --check
 	expect_failure 2 'one process' tagwire perf --connect 127.0.0.1 match

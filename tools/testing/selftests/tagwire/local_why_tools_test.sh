@@ -45,6 +45,19 @@ test_each_cause()
 	holds '. == []' setpriv --reuid 1000 --inh-caps=-all tagwire ps --json
 }
 
+test_a_busy_endpoint_hides_no_other()
+{
+	begin_scene
+	act busy recv busy 1
+	act odd recv odd 1
+	eventually holds 'map(.posted) == [1, 1]' tagwire ps --json
+	tagwire ps --json "${pid[busy]}" | jq '.[0].id' >id
+	cat id >/sys/kernel/debug/tagwire/hold &
+	pid[holder]=$!
+	eventually expect_failure 0 "left out the queues of pid ${pid[busy]}" tagwire queues
+	eventually finds command deadlock:odd
+}
+
 test_a_cgroup_is_a_job()
 {
 	local job=/sys/fs/cgroup/job_7
@@ -123,6 +136,30 @@ test_doctor()
 	chmod 600 /dev/tagwire
 	has_problem device 'chmod 666 /dev/tagwire'
 	tagwire doctor --quiet
+}
+
+test_doctor_compares_versions()
+{
+	local version old module library
+
+	version=$(</sys/module/tagwire/version)
+	old=${version//[0-9]/0}
+	module=$(modinfo -n tagwire)
+	library=$(ldd "$(command -v tagwire)" | awk '/libtagwire/ { print $3 }')
+	LC_ALL=C sed "s/${version//./\\.}\x00/$old\x00/g" "$module" >"$dir/tagwire.ko"
+	LC_ALL=C sed "s/${version//./\\.}\x00/$old\x00/g" "$library" >"$dir/${library##*/}"
+
+	LD_LIBRARY_PATH=$dir said tagwire doctor
+	expect_said "$old in $dir/${library##*/}, but this command is $version"
+
+	# shellcheck disable=SC2064
+	trap "umount -q $module || true; reset-host" EXIT
+	mount --bind "$dir/tagwire.ko" "$module"
+	said tagwire doctor
+	expect_said "$version is loaded, and $old is installed" 'fix: sudo modprobe -r tagwire &&'
+	reset-host
+	said tagwire doctor
+	expect_said "$old is loaded and installed" 'is newer than the loaded module'
 }
 
 run_tests "$@"

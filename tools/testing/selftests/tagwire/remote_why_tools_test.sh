@@ -26,12 +26,14 @@ test_doctor()
 	[[ $TAGWIRE_VM_RAIL != tcp ]] || rdma=warning
 	holds 'map(select(.check == "rail" or .check == "rdma" or .check == "gid" or
 		.check == "mtu") | .status) == ["'$rdma'", "ok"]' tagwire doctor --json
-	trap 'ip address replace 10.77.1.1/24 dev $rail; ip link set $rail mtu 4200' EXIT
+	trap 'ip address flush dev lo to 10.77.1.1; ip address replace 10.77.1.1/24 dev $rail
+		ip link set $rail mtu 4200' EXIT
 	if [[ $TAGWIRE_VM_RAIL = rxe ]]; then
 		ip link set "$rail" mtu 1500
 		eventually expect_failure 3 "ip link set $rail mtu 4200" tagwire doctor --quiet --strict
 	fi
 	ip address del 10.77.1.1/24 dev "$rail"
+	ip address add 10.77.1.1/32 dev lo
 	expect_failure 3 'no longer has the address 10.77.1.1' tagwire doctor --quiet
 }
 
@@ -66,6 +68,9 @@ test_a_link_goes_down()
 	finds command awaited:far --from dumps
 
 	on host2 tc qdisc add dev "$rail" root netem loss 100%
+	act late send far 1
+	eventually holds '.[0].entries | any(.waits_for == "wire-up")' \
+		tagwire queues --json "${pid[late]}"
 	eventually finds host link-down:10.77.1.2 "${pid[near]}"
 	eventually grep -E '^[-0-9T:.]+Z 10.77.1.2 lost: .* stopped answering' events
 }
