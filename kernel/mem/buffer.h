@@ -9,6 +9,7 @@
 #ifndef TGW_MEM_BUFFER_H
 #define TGW_MEM_BUFFER_H
 
+#include <linux/highmem.h>
 #include <linux/iosys-map.h>
 #include <linux/kthread.h>
 #include <linux/mm.h>
@@ -70,6 +71,24 @@ static inline struct page *tgw_window_page(const struct tgw_window *window,
 	*offset = offset_in_page(position);
 	*length = min(*length, PAGE_SIZE - *offset);
 	return window->pages[position >> PAGE_SHIFT];
+}
+
+/* Copies @length bytes from @position on: into @window if @write, or else out. */
+static inline void tgw_window_copy(const struct tgw_window *window,
+				   size_t position, void *bytes, size_t length,
+				   bool write)
+{
+	size_t done, offset, step;
+	struct page *page;
+
+	for (done = 0; done < length; done += step) {
+		step = length - done;
+		page = tgw_window_page(window, position + done, &offset, &step);
+		if (write)
+			memcpy_to_page(page, offset, bytes + done, step);
+		else
+			memcpy_from_page(bytes + done, page, offset, step);
+	}
 }
 
 /*

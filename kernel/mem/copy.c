@@ -63,8 +63,7 @@ static void span_close(struct span *span)
 static size_t span_copy(const struct span *span, size_t position, void *kernel,
 			size_t length)
 {
-	size_t done, offset, step, left;
-	struct page *page;
+	size_t left;
 
 	if (span->user) {
 		/* copy_from_user() would zero what it missed, in a peer's page. */
@@ -78,15 +77,8 @@ static size_t span_copy(const struct span *span, size_t position, void *kernel,
 		pagefault_enable();
 		return length - left;
 	}
-	for (done = 0; done < length; done += step) {
-		step = length - done;
-		page = tgw_window_page(&span->window, position + done, &offset,
-				       &step);
-		if (span->window.write)
-			memcpy_to_page(page, offset, kernel + done, step);
-		else
-			memcpy_from_page(kernel + done, page, offset, step);
-	}
+	tgw_window_copy(&span->window, position, kernel, length,
+			span->window.write);
 	return length;
 }
 

@@ -81,16 +81,39 @@ static void unpin(struct dma_buf_attachment *attachment)
 	add_pins(attachment, -1);
 }
 
+/* Only for a software device, whose addresses are the kernel's. */
 static struct sg_table *map_for_device(struct dma_buf_attachment *attachment,
 				       enum dma_data_direction direction)
 {
-	return ERR_PTR(-EOPNOTSUPP);
+	struct memory *memory = attachment->dmabuf->priv;
+	struct scatterlist *entry;
+	struct sg_table *table;
+	struct page *page;
+	unsigned int i;
+
+	if (attachment->dev->dma_mask)
+		return ERR_PTR(-EOPNOTSUPP);
+	table = kzalloc(sizeof(*table), GFP_KERNEL);
+	if (!table || sg_alloc_table(table, PFN_UP(memory->size), GFP_KERNEL)) {
+		kfree(table);
+		return ERR_PTR(-ENOMEM);
+	}
+	for_each_sgtable_sg(table, entry, i) {
+		page = vmalloc_to_page(memory->device + i * PAGE_SIZE);
+		sg_dma_address(entry) = (uintptr_t)page_address(page);
+		sg_dma_len(entry) = PAGE_SIZE;
+	}
+	pin(attachment);
+	return table;
 }
 
 static void unmap_for_device(struct dma_buf_attachment *attachment,
 			     struct sg_table *table,
 			     enum dma_data_direction direction)
 {
+	unpin(attachment);
+	sg_free_table(table);
+	kfree(table);
 }
 
 static void check_in_place(struct dma_buf *buf, struct iosys_map *map)

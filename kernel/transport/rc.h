@@ -42,6 +42,7 @@ struct tgw_rc_pool {
 	struct ib_device *device;
 	struct ib_pd *pd;
 	struct ib_srq *srq;
+	atomic_t wear; /* how many buffers it may have lost */
 	struct tgw_dma_buffer buffers[TGW_RC_SHARED_DEPTH];
 };
 
@@ -53,7 +54,11 @@ struct tgw_rc_port {
 	s8 service_level;
 	/* Guards @pool, and its coming and going. A leaf. */
 	struct mutex lock;
-	struct tgw_rc_pool *pool;
+	struct tgw_rc_pool *pool; /* the one for new connections */
+	/* What the device gave the latest connection; only shown. */
+	u32 max_inline;
+	u32 max_sge;
+	u32 window_pages;
 };
 
 /*
@@ -84,6 +89,7 @@ struct tgw_rc {
 	struct ib_qp *qp;
 	u32 max_inline;
 	u32 max_sge;
+	u32 region_page; /* the size of a page in a registration */
 	/* Requests of this length or more are always signalled. */
 	u32 signal_from;
 
@@ -137,13 +143,13 @@ static inline void tgw_rc_fail(struct tgw_rc *rc, int err)
 int tgw_rc_create_verbs(struct tgw_rc *rc);
 void tgw_rc_destroy_verbs(struct tgw_rc *rc);
 void tgw_rc_sever(struct tgw_conn *conn);
+void tgw_rc_show(const struct tgw_listener *listener, struct seq_file *file);
 
 /* rc_pool.c. Get returns NULL where connections need queues of their own. */
 struct tgw_rc_pool *tgw_rc_pool_get(struct tgw_rc_port *port,
 				    const struct rdma_cm_id *id);
 void tgw_rc_pool_put(struct tgw_rc_pool *pool);
 int tgw_rc_pool_post(struct tgw_rc_pool *pool, u32 number);
-void tgw_rc_show(const struct tgw_listener *listener, struct seq_file *file);
 
 /* rc_io.c */
 void tgw_rc_return_buffers(struct tgw_rc *rc);

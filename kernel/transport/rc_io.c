@@ -216,7 +216,7 @@ int tgw_rc_send(struct tgw_conn *conn, u32 length, bool report)
 {
 	struct tgw_rc *rc = tgw_rc_of(conn);
 	struct tgw_dma_buffer *buffer = rc_next_send_buffer(rc);
-	struct ib_sge piece = { buffer->addr, length, rc->pd->local_dma_lkey };
+	struct ib_sge piece;
 	u32 number = ++rc->sends.started;
 	struct ib_send_wr request = {
 		.wr_id = tgw_rc_request_id(report ? TGW_RC_SEND_REPORTED :
@@ -227,13 +227,8 @@ int tgw_rc_send(struct tgw_conn *conn, u32 length, bool report)
 		.opcode = IB_WR_SEND,
 	};
 
-	if (length <= rc->max_inline) {
-		/* The driver copies it, so this is an address for the CPU. */
-		piece.addr = (uintptr_t)buffer->bytes;
-		request.send_flags |= IB_SEND_INLINE;
-	} else {
-		tgw_dma_give(rc->device, buffer, length);
-	}
+	request.send_flags = tgw_dma_ready_send(rc->pd, buffer, length,
+						rc->max_inline, &piece);
 	if (report || length >= rc->signal_from ||
 	    number - rc->last_signalled >= RC_SIGNAL_EVERY) {
 		request.send_flags |= IB_SEND_SIGNALED;
@@ -278,8 +273,8 @@ int tgw_rc_expose(struct tgw_conn *conn, const struct tgw_window *window,
 
 	if (err)
 		return err;
-	if (ib_map_mr_sg(region, dma->list, dma->mapped, NULL, PAGE_SIZE) !=
-	    dma->mapped)
+	if (ib_map_mr_sg(region, dma->list, dma->mapped, NULL,
+			 rc->region_page) != dma->mapped)
 		return -EIO;
 	/* The default is a DMA address, on software devices a kernel pointer. */
 	region->iova = offset_in_page(region->iova);
@@ -287,7 +282,7 @@ int tgw_rc_expose(struct tgw_conn *conn, const struct tgw_window *window,
 
 	request.key = region->rkey;
 	target->key = region->rkey;
-	target->addr = region->iova;
+	target->addr = region->iova + dma->skip;
 	return ib_post_send(rc->qp, &request.wr, NULL);
 }
 

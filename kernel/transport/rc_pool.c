@@ -5,11 +5,16 @@
  * Each connection still grants its full depth in credits, so together they
  * promise more than there is. A send that finds no buffer is repeated by the
  * other device, which iWARP cannot do.
+ *
+ * A pool that has failed, or may have lost many buffers, is left to those who have
+ * it. Otherwise overlapping reconnects could keep it for ever.
  */
 #include <linux/moduleparam.h>
-#include <linux/seq_file.h>
 
+#include "transport/quirk.h"
 #include "transport/rc.h"
+
+#define POOL_WORN_OUT (TGW_RC_SHARED_DEPTH / 4)
 
 static bool srq = true;
 module_param(srq, bool, 0644);
@@ -30,9 +35,19 @@ int tgw_rc_pool_post(struct tgw_rc_pool *pool, u32 number)
 	return ib_post_srq_recv(pool->srq, &request, NULL);
 }
 
+static void pool_event(struct ib_event *event, void *context)
+{
+	struct tgw_rc_pool *pool = context;
+
+	if (event->event == IB_EVENT_SRQ_ERR)
+		atomic_set(&pool->wear, POOL_WORN_OUT);
+}
+
 static int pool_fill(struct tgw_rc_pool *pool)
 {
 	struct ib_srq_init_attr attr = {
+		.event_handler = pool_event,
+		.srq_context = pool,
 		.attr.max_wr = TGW_RC_SHARED_DEPTH,
 		.attr.max_sge = 1,
 		.srq_type = IB_SRQT_BASIC,
@@ -78,6 +93,8 @@ static struct tgw_rc_pool *pool_create(struct tgw_rc_port *port,
 	kref_init(&pool->refs);
 	pool->port = port;
 	pool->device = device;
+	if (tgw_quirks(device) & TGW_QUIRK_WORN_POOL)
+		atomic_set(&pool->wear, POOL_WORN_OUT);
 	if (pool_fill(pool)) {
 		pool_free(pool);
 		return NULL;
@@ -104,7 +121,7 @@ struct tgw_rc_pool *tgw_rc_pool_get(struct tgw_rc_port *port,
 	if (!pool_is_usable(id))
 		return NULL;
 	mutex_lock(&port->lock);
-	if (port->pool)
+	if (port->pool && atomic_read(&port->pool->wear) < POOL_WORN_OUT)
 		kref_get(&port->pool->refs);
 	else
 		WRITE_ONCE(port->pool, pool_create(port, id->device));
@@ -117,7 +134,8 @@ static void pool_release(struct kref *refs)
 {
 	struct tgw_rc_pool *pool = container_of(refs, typeof(*pool), refs);
 
-	WRITE_ONCE(pool->port->pool, NULL);
+	if (pool->port->pool == pool)
+		WRITE_ONCE(pool->port->pool, NULL);
 	pool_free(pool);
 }
 
@@ -128,11 +146,4 @@ void tgw_rc_pool_put(struct tgw_rc_pool *pool)
 	mutex_lock(&port->lock);
 	kref_put(&pool->refs, pool_release);
 	mutex_unlock(&port->lock);
-}
-
-void tgw_rc_show(const struct tgw_listener *listener, struct seq_file *file)
-{
-	const struct tgw_rc_port *port = listener->handle;
-
-	seq_printf(file, " srq=%d", !!READ_ONCE(port->pool));
 }

@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The verbs objects and buffers of one reliable connection. */
+#include <linux/seq_file.h>
+
+#include "transport/quirk.h"
 #include "transport/rc.h"
 
 /* For a queue pair to let go of a shared queue; rxe in Linux 6.1 never says so. */
 #define RC_LAST_RECEIVE_WAIT (HZ / 10)
+
+#define RC_QUIRK_PIECES 3
+#define RC_QUIRK_REGION_PAGES 4
 
 /* Software devices hold their queue's lock here, so this may only wake. */
 static void rc_completion(struct ib_cq *cq, void *context)
@@ -61,8 +67,9 @@ static int rc_create_cq(struct tgw_rc *rc)
 	return 0;
 }
 
-static int rc_create_qp(struct tgw_rc *rc, u32 max_inline)
+static int rc_create_qp(void *context, u32 max_inline)
 {
+	struct tgw_rc *rc = context;
 	struct ib_qp_init_attr attr = {
 		.event_handler = rc_event,
 		.qp_context = rc,
@@ -77,8 +84,12 @@ static int rc_create_qp(struct tgw_rc *rc, u32 max_inline)
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
 		.qp_type = IB_QPT_RC,
 	};
-	int err = rdma_create_qp(rc->id, rc->pd, &attr);
+	int err;
 
+	if (tgw_quirks(rc->device) & TGW_QUIRK_FEW_PIECES &&
+	    rc->max_sge > RC_QUIRK_PIECES)
+		return -EINVAL;
+	err = rdma_create_qp(rc->id, rc->pd, &attr);
 	if (err)
 		return err;
 	rc->qp = rc->id->qp;
@@ -86,25 +97,26 @@ static int rc_create_qp(struct tgw_rc *rc, u32 max_inline)
 	return 0;
 }
 
+/* mlx5 counts room for a registration against the pieces that it advertises. */
 static int rc_create_queues(struct tgw_rc *rc)
 {
-	/* A device tells its inline limit only by refusing more. */
-	static const u32 inline_sizes[] = { 256, 80, 0 };
-	int err = rc_create_cq(rc);
-	unsigned int i;
+	int err;
 
-	if (err)
-		return err;
-	for (i = 0; i < ARRAY_SIZE(inline_sizes); i++) {
-		err = rc_create_qp(rc, inline_sizes[i]);
-		if (!err)
-			break;
+	for (;; rc->max_sge /= 2) {
+		err = rc_create_cq(rc);
+		if (err)
+			return err;
+		err = tgw_dma_find_inline(rc->device, rc_create_qp, rc);
+		if (!err || rc->max_sge == 1)
+			return err;
+		ib_destroy_cq(rc->cq);
+		rc->cq = NULL;
 	}
-	return err;
 }
 
 static int rc_create_windows(struct tgw_rc *rc)
 {
+	u32 entries = rc->conn.window_pages * (PAGE_SIZE / rc->region_page);
 	unsigned int i;
 
 	rc->exposed =
@@ -114,8 +126,8 @@ static int rc_create_windows(struct tgw_rc *rc)
 	rc->written = rc->exposed + TGW_WINDOWS;
 
 	for (i = 0; i < TGW_WINDOWS; i++) {
-		struct ib_mr *region = ib_alloc_mr(rc->pd, IB_MR_TYPE_MEM_REG,
-						   rc->conn.window_pages);
+		struct ib_mr *region =
+			ib_alloc_mr(rc->pd, IB_MR_TYPE_MEM_REG, entries);
 
 		if (IS_ERR(region))
 			return PTR_ERR(region);
@@ -153,10 +165,23 @@ static int rc_create_buffers(struct tgw_rc *rc)
 	return err;
 }
 
-static void rc_set_limits(struct tgw_rc *rc)
+static void rc_set_window_limits(struct tgw_rc *rc)
 {
 	const struct ib_device_attr *attrs = &rc->device->attrs;
+	u64 entries = attrs->max_fast_reg_page_list_len;
 
+	if (tgw_quirks(rc->device) & TGW_QUIRK_SHORT_REGIONS)
+		entries = RC_QUIRK_REGION_PAGES;
+	/* irdma takes a size that it lacks, such as 64 KiB, for 4 KiB. */
+	rc->region_page = attrs->page_size_cap & PAGE_SIZE ? PAGE_SIZE : SZ_4K;
+	rc->conn.window_pages =
+		min_t(u64, entries * rc->region_page, TGW_WINDOW_BYTES) /
+		PAGE_SIZE;
+	rc->max_sge = min(attrs->max_send_sge, TGW_RC_MAX_SGE);
+}
+
+static void rc_set_limits(struct tgw_rc *rc)
+{
 	rc->conn.packet_size = TGW_RC_PACKET_SIZE;
 	/* rxe loses a shared buffer that is half filled when its connection ends. */
 	if (rc->pool && tgw_rc_is_rxe(rc->device))
@@ -164,9 +189,7 @@ static void rc_set_limits(struct tgw_rc *rc)
 			ib_mtu_enum_to_int(rc->id->route.path_rec->mtu);
 	rc->conn.depth = TGW_RC_DEPTH;
 	rc->conn.fresh = rc->pool ? TGW_RC_DEPTH : 0;
-	rc->conn.window_pages = min_t(u32, TGW_WINDOW_BYTES / PAGE_SIZE,
-				      attrs->max_fast_reg_page_list_len);
-	rc->max_sge = min(attrs->max_send_sge, TGW_RC_MAX_SGE);
+	rc_set_window_limits(rc);
 	/*
 	 * siw lends the pages of a long unsignalled request to TCP, which may
 	 * still read them after a later request has completed.
@@ -203,6 +226,9 @@ int tgw_rc_create_verbs(struct tgw_rc *rc)
 	err = rc_create_queues(rc);
 	if (err)
 		return err;
+	WRITE_ONCE(rc->port->max_inline, rc->max_inline);
+	WRITE_ONCE(rc->port->max_sge, rc->max_sge);
+	WRITE_ONCE(rc->port->window_pages, rc->conn.window_pages);
 	err = rc_create_windows(rc);
 	if (err)
 		return err;
@@ -222,9 +248,11 @@ static int rc_stop_qp(struct tgw_rc *rc)
 /* Some devices drop a queue pair's completions with it, and rxe adds to them. */
 static void rc_destroy_sharing_qp(struct tgw_rc *rc)
 {
-	if (!rc_stop_qp(rc))
-		wait_for_completion_timeout(&rc->last_receive,
-					    RC_LAST_RECEIVE_WAIT);
+	/* Without the event, the buffer that it was filling may never come back. */
+	if (rc_stop_qp(rc) ||
+	    !wait_for_completion_timeout(&rc->last_receive,
+					 RC_LAST_RECEIVE_WAIT))
+		atomic_inc(&rc->pool->wear);
 	tgw_rc_return_buffers(rc);
 	ib_destroy_qp(rc->qp);
 	tgw_rc_return_buffers(rc);
@@ -267,4 +295,14 @@ void tgw_rc_sever(struct tgw_conn *conn)
 	/* An idle queue pair on a pool may give no sign of it. */
 	if (rc_stop_qp(rc) || rc->pool)
 		tgw_rc_fail(rc, -EIO);
+}
+
+void tgw_rc_show(const struct tgw_listener *listener, struct seq_file *file)
+{
+	const struct tgw_rc_port *port = listener->handle;
+
+	seq_printf(file, " srq=%d inline=%u gather=%u window_pages=%u",
+		   !!READ_ONCE(port->pool), READ_ONCE(port->max_inline),
+		   READ_ONCE(port->max_sge), READ_ONCE(port->window_pages));
+	seq_printf(file, " quirk_windows=%lu", tgw_quirk_windows());
 }

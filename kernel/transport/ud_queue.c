@@ -54,8 +54,7 @@ static void ud_make_pending(struct tgw_ud *ud)
 static int queue_post(struct tgw_ud_queue *queue, const struct tgw_ud *ud,
 		      struct tgw_dma_buffer *buffer, u32 length)
 {
-	struct ib_sge piece = { buffer->addr, length,
-				queue->pd->local_dma_lkey };
+	struct ib_sge piece;
 	u32 number = ++queue->started;
 	struct ib_ud_wr request = {
 		.wr.wr_id = TGW_UD_SEND | number,
@@ -67,13 +66,8 @@ static int queue_post(struct tgw_ud_queue *queue, const struct tgw_ud *ud,
 		.remote_qkey = queue->key,
 	};
 
-	if (length <= queue->max_inline) {
-		/* The driver copies it, so this is an address for the CPU. */
-		piece.addr = (uintptr_t)buffer->bytes;
-		request.wr.send_flags |= IB_SEND_INLINE;
-	} else {
-		tgw_dma_give(queue->device, buffer, length);
-	}
+	request.wr.send_flags = tgw_dma_ready_send(queue->pd, buffer, length,
+						   queue->max_inline, &piece);
 	if (ud->closed || !(number % UD_SIGNAL_EVERY))
 		request.wr.send_flags |= IB_SEND_SIGNALED;
 	return ib_post_send(queue->qp, &request.wr, NULL);

@@ -5,7 +5,6 @@
  * A write may land ahead of its turn: its window was exposed before the other
  * side heard of it, and is revoked only after a packet that follows the write.
  */
-#include <linux/highmem.h>
 #include <linux/slab.h>
 
 #include "transport/ud_flow.h"
@@ -44,17 +43,10 @@ static int receiver_land(struct tgw_ud_receiver *receiver,
 	const struct tgw_window *window =
 		tgw_soft_find(&receiver->windows, le16_to_cpu(header->key),
 			      position, length);
-	const void *bytes = header + 1;
-	size_t done, offset, step;
-	struct page *page;
 
 	if (!window)
 		return -EPROTO;
-	for (done = 0; done < length; done += step) {
-		step = length - done;
-		page = tgw_window_page(window, position + done, &offset, &step);
-		memcpy_to_page(page, offset, bytes + done, step);
-	}
+	tgw_window_copy(window, position, (void *)(header + 1), length, true);
 	receiver->landed = true;
 	return 0;
 }

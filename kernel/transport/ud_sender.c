@@ -6,7 +6,6 @@
  * overtaken, resends included. The receiver has no timer: it answers when it is
  * asked or sees a gap, and after a timeout the sender asks with one resend.
  */
-#include <linux/highmem.h>
 #include <linux/slab.h>
 
 #include "transport/ud_flow.h"
@@ -123,19 +122,12 @@ static bool sender_should_ask(const struct tgw_ud_sender *sender,
 static void segment_copy(const struct tgw_ud_segment *segment, void *to)
 {
 	const struct tgw_ud_item *item = segment->item;
-	size_t done, offset, step;
-	struct page *page;
 
-	if (!item->window) {
+	if (item->window)
+		tgw_window_copy(item->window, segment->offset, to,
+				segment->length, false);
+	else
 		memcpy(to, item->bytes + segment->offset, segment->length);
-		return;
-	}
-	for (done = 0; done < segment->length; done += step) {
-		step = segment->length - done;
-		page = tgw_window_page(item->window, segment->offset + done,
-				       &offset, &step);
-		memcpy_from_page(to + done, page, offset, step);
-	}
 }
 
 /* Needs a segment to be due. Returns its length. */

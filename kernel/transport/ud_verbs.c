@@ -23,8 +23,9 @@ static void ud_event(struct ib_event *event, void *context)
 		tgw_ud_queue_fail(context);
 }
 
-static int queue_create_qp(struct tgw_ud_queue *queue, u32 max_inline)
+static int queue_create_qp(void *context, u32 max_inline)
 {
+	struct tgw_ud_queue *queue = context;
 	struct ib_qp_init_attr attr = {
 		.event_handler = ud_event,
 		.qp_context = queue,
@@ -75,8 +76,7 @@ static int queue_create_verbs(struct tgw_ud_queue *queue, struct rdma_cm_id *id)
 				 &attr);
 	if (IS_ERR(queue->cq))
 		return PTR_ERR(queue->cq);
-	/* A device tells its inline limit only by refusing more. */
-	if (queue_create_qp(queue, 192) && queue_create_qp(queue, 0))
+	if (tgw_dma_find_inline(queue->device, queue_create_qp, queue))
 		return PTR_ERR(queue->qp);
 	return queue_start_qp(queue, id) ?:
 		       ib_req_notify_cq(queue->cq, IB_CQ_NEXT_COMP);
