@@ -147,7 +147,7 @@ bench:
 	@tools/bench/run
 
 clean:
-	rm -rf $(addprefix $(O)/,bin deb docs install lib model module obj proof selftests strict test tidy vm lock)
+	rm -rf $(addprefix $(O)/,bin deb docs fuzz install lib model module obj proof selftests strict test tidy vm lock)
 	@rmdir $(O) 2>/dev/null || true
 
 help:
@@ -159,6 +159,7 @@ help:
 	@echo 'make demo           a sort and an MPI job across two QEMU guests [INPUT=file]'
 	@echo 'make test           everything, or T=program[:test] [KERNEL=lean] [RAIL=siw]'
 	@echo 'make test-install   install, upgrade and remove it in a guest'
+	@echo 'make fuzz           each fuzzer for 20 minutes [F=name] [SECONDS=n] [SEED=n]'
 	@echo 'make bench          compare with UCX and Open MPI in QEMU guests'
 	@echo 'make lint           the linters; "make format" applies clang-format'
 	@echo 'make clean'

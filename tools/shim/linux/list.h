@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* As much of the kernel's lists and basic types as the matcher uses. */
 #ifndef TGW_SHIM_LIST_H
 #define TGW_SHIM_LIST_H
 
 #include <linux/types.h>
-#include <stdbool.h>
-#include <stddef.h>
-
-#define u32 __u32
-#define u64 __u64
 
 static inline void *bytes_before(const void *pointer, size_t count)
 {
@@ -50,7 +44,45 @@ static inline void list_del(struct list_head *node)
 	list_join(node->prev, node->next);
 }
 
+static inline void list_del_init(struct list_head *node)
+{
+	list_del(node);
+	INIT_LIST_HEAD(node);
+}
+
+static inline void list_add(struct list_head *node, struct list_head *head)
+{
+	list_add_tail(node, head->next);
+}
+
+static inline void list_move_tail(struct list_head *node,
+				  struct list_head *head)
+{
+	list_del(node);
+	list_add_tail(node, head);
+}
+
+static inline void list_splice_tail_init(struct list_head *from,
+					 struct list_head *head)
+{
+	if (list_empty(from))
+		return;
+	list_join(head->prev, from->next);
+	list_join(from->prev, head);
+	INIT_LIST_HEAD(from);
+}
+
+#define list_splice_init(from, head) list_splice_tail_init(from, (head)->next)
+
+#define LIST_HEAD_INIT(name)     \
+	{                        \
+		&(name), &(name) \
+	}
+#define LIST_HEAD(name) struct list_head name = LIST_HEAD_INIT(name)
+
 #define list_entry container_of
+#define list_first_entry(head, type, member) \
+	list_entry((head)->next, type, member)
 
 #define list_first_entry_or_null(head, type, member) \
 	(list_empty(head) ? NULL : list_entry((head)->next, type, member))
@@ -65,5 +97,12 @@ static inline void list_del(struct list_head *node)
 	     (entry) != list_entry(head, typeof(*(entry)), member);        \
 	     (entry) = list_entry((entry)->member.next, typeof(*(entry)),  \
 				  member))
+
+#define list_for_each_entry_safe(entry, later, head, member)               \
+	for ((entry) = list_entry((head)->next, typeof(*(entry)), member); \
+	     (entry) != list_entry(head, typeof(*(entry)), member) &&      \
+	     ((later) = list_entry((entry)->member.next, typeof(*(entry)), \
+				   member));                               \
+	     (entry) = (later))
 
 #endif /* TGW_SHIM_LIST_H */

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef TGW_SHIM_BITS_H
+#define TGW_SHIM_BITS_H
+
+#define BIT(number) (1UL << (number))
+
+#endif /* TGW_SHIM_BITS_H */

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef TGW_SHIM_SIZES_H
+#define TGW_SHIM_SIZES_H
+
+#define SZ_1K 1024
+#define SZ_32K 32768
+#define SZ_64K 65536
+#define SZ_256K 262144
+#define SZ_1M 1048576
+#define SZ_16M 16777216
+
+#endif /* TGW_SHIM_SIZES_H */
