@@ -4,26 +4,7 @@
 #define TGW_TRANSPORT_TCP_H
 
 #include "transport/soft_window.h"
-
-enum tgw_tcp_type {
-	TGW_TCP_PACKET = 1,
-	/* A packet that wants a receipt. */
-	TGW_TCP_REPORTED_PACKET,
-	TGW_TCP_RECEIPT,
-	/* Bytes for the window @key, from @offset on. */
-	TGW_TCP_WRITE,
-};
-
-/* The stream is a series of these, each followed by @length bytes. */
-struct tgw_tcp_header {
-	__le16 type;
-	__le16 key;
-	__le32 length;
-	__le32 offset;
-	__le32 reserved;
-};
-
-static_assert(sizeof(struct tgw_tcp_header) == 16);
+#include "transport/tcp_wire.h"
 
 #define TGW_TCP_INPUT_SIZE SZ_32K
 #define TGW_TCP_OUTPUT_SIZE SZ_64K
