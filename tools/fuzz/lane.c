@@ -95,21 +95,38 @@ static uint64_t vandals_target(void)
 	return lane_head(VANDAL);
 }
 
+static void spoil_entry(struct tgw_lane_entry *entry)
+{
+	if (input_one_in(2))
+		input_spoil(entry, sizeof(*entry));
+	else if (input_one_in(3))
+		entry->key.scope ^= 1ULL << input_pick(32, 33, 55, 56, 57, 63);
+	else
+		entry->length = input_pick(LANE_MAX + 1, UINT16_MAX,
+					   TGW_CELL_PAYLOAD + 1, LANE_MAX);
+}
+
 static void vandalise(void)
 {
 	struct tgw_lane *lane = input_one_in(4) ? lanes[VANDAL].out :
 						  lanes[VANDAL].in;
-	uint64_t position = vandals_target() + input_pick(0, 0, 1, 2, 5);
+	uint64_t position = vandals_target() + input_pick(0, 0, 0, 0, 1, 2, 5);
 
-	switch (input_below(5)) {
+	switch (input_below(8)) {
 	case 0:
-	case 1:
+	case 4:
 		write_entry(lane, position, input_below(TAGS + 1),
 			    input_below(8));
 		break;
+	case 5:
+	case 6:
+		write_entry(lane, position, input_below(TAGS + 1),
+			    input_below(8));
+		spoil_entry(lane_cell(lane, position));
+		break;
+	case 1:
 	case 2:
-		input_spoil(lane_cell(lane, position),
-			    sizeof(struct tgw_lane_entry));
+		spoil_entry(lane_cell(lane, position));
 		break;
 	case 3:
 		input_spoil(&lane->head, sizeof(lane->head));

@@ -316,6 +316,24 @@ static void append_record(struct item *item)
 		input_spoil(record->body, length);
 }
 
+/* Changes the header or the start of one record. Returns false if there is none. */
+static bool spoil_record(struct item *item)
+{
+	struct tgw_arrival rest = { item->bytes, item->length };
+	const struct tgw_record *record = NULL, *next;
+	u32 skip = input_below(4), size;
+
+	if (!tgw_packet_take(&rest, sizeof(struct tgw_packet_header)))
+		return false;
+	while ((!record || skip--) && (next = tgw_record_take(&rest)))
+		record = next;
+	if (!record)
+		return false;
+	size = min(tgw_record_size(record->length), 48U);
+	input_spoil((void *)record, input_one_in(2) ? size : sizeof(*record));
+	return true;
+}
+
 static void forge(struct item *item)
 {
 	forged = true;
@@ -325,8 +343,8 @@ static void forge(struct item *item)
 		append_record(item);
 	else if (input_one_in(8))
 		resize(item, input_below(item->length + 16));
-	else
-		input_spoil(item->bytes, min(item->length, 256U));
+	else if (input_one_in(3) || !spoil_record(item))
+		input_spoil(item->bytes, min(item->length, 128U));
 }
 
 /* The newest that there is, unless the input goes further. */
@@ -348,7 +366,7 @@ void wire_step(void)
 	end = some_end();
 	if (input_one_in(16))
 		end->error = input_pick(-ECONNRESET, -ETIMEDOUT);
-	else if (!list_empty(&end->items) && input_one_in(4))
+	else if (!list_empty(&end->items) && input_one_in(3))
 		forge(list_first_entry(&end->items, struct item, node));
 	deliver(end, input_pick(1, 0, 2, U32_MAX));
 }
