@@ -47,6 +47,23 @@ static const struct mmu_notifier_ops space_notifier_ops = {
 	.invalidate_range_end = space_end_change,
 };
 
+/*
+ * Registering gives up at any signal. A fast timer could do that to each attempt,
+ * so hold back what can be; the rest, such as a stop, restarts the system call.
+ */
+static int register_notifier(struct tgw_space *space)
+{
+	sigset_t held, old;
+	int err;
+
+	siginitsetinv(&held, sigmask(SIGKILL) | sigmask(SIGSTOP));
+	sigprocmask(SIG_BLOCK, &held, &old);
+	space->notifier.ops = &space_notifier_ops;
+	err = mmu_notifier_register(&space->notifier, space->mm);
+	sigprocmask(SIG_SETMASK, &old, NULL);
+	return err == -EINTR ? restart_syscall() : err;
+}
+
 int tgw_space_init(struct tgw_space *space,
 		   void (*died)(struct tgw_space *space))
 {
@@ -77,8 +94,7 @@ int tgw_space_init(struct tgw_space *space,
 	set_cpus_allowed_ptr(space->worker->task, current->cpus_ptr);
 	set_user_nice(space->worker->task, task_nice(current));
 
-	space->notifier.ops = &space_notifier_ops;
-	err = mmu_notifier_register(&space->notifier, space->mm);
+	err = register_notifier(space);
 	if (err)
 		goto destroy_worker;
 	return 0;

@@ -52,6 +52,39 @@ TEST(deadline_cuts_a_long_spin_short)
 	time_out_every_way(&a);
 }
 
+static void open_often(void)
+{
+	struct tgw_endpoint *ep;
+
+	for (int i = 0; i < 20; i++) {
+		require_equal(0, tgw_open(NULL, &ep));
+		tgw_close(ep);
+	}
+}
+
+/* A handler's signal can be blocked, and a stop cannot. */
+TEST(signals_do_not_fail_an_open)
+{
+	const struct itimerval often = { { 0, 2000 }, { 0, 2000 } };
+	const struct sigaction action = { .sa_handler = count_alarm };
+	pid_t child = fork();
+	int status;
+
+	require(child >= 0);
+	if (!child) {
+		require(!sigaction(SIGALRM, &action, NULL));
+		require(!setitimer(ITIMER_REAL, &often, NULL));
+		open_often();
+		_exit(!alarms);
+	}
+	do {
+		nap(10 * MILLISECOND);
+		kill(child, SIGSTOP);
+		require(waitpid(child, &status, WUNTRACED) == child);
+	} while (WIFSTOPPED(status) && !kill(child, SIGCONT));
+	require_equal(0, status);
+}
+
 BOTH_TEST(signals_do_not_end_a_wait)
 {
 	const struct itimerval often = { { 0, 10000 }, { 0, 10000 } };
