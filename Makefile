@@ -147,7 +147,7 @@ bench:
 	@tools/bench/run
 
 clean:
-	rm -rf $(addprefix $(O)/,bin deb docs fuzz install lib model module obj proof selftests strict test tidy vm lock)
+	rm -rf $(addprefix $(O)/,bin coverage deb docs fuzz install lib model module obj proof selftests soak strict test tidy vm lock)
 	@rmdir $(O) 2>/dev/null || true
 
 help:
@@ -160,6 +160,8 @@ help:
 	@echo 'make test           everything, or T=program[:test] [KERNEL=lean] [RAIL=siw]'
 	@echo 'make test-install   install, upgrade and remove it in a guest'
 	@echo 'make fuzz           each fuzzer for 20 minutes [F=name] [SECONDS=n] [SEED=n]'
+	@echo 'make soak           30 minutes of everything at once [SECONDS=n] [SEED=n] [KERNEL=] [RAIL=]'
+	@echo 'make coverage       the lines of kernel/ and lib/ that the tests run [T=...] [RAIL=]'
 	@echo 'make bench          compare with UCX and Open MPI in QEMU guests'
 	@echo 'make lint           the linters; "make format" applies clang-format'
 	@echo 'make clean'

@@ -14,3 +14,7 @@ $(O)/vm/bin/tsc-khz: $(call objects,tools/vm/tsc-khz.c)
 $(RIG_PROGRAMS):
 	$(call show,LD,$@)
 	$(Q)$(CC) $(CFLAGS) -pthread -static -o $@ $^
+
+# Nothing asks for their coverage, and gcov's fork() crashes in a static program.
+$(RIG_PROGRAMS) $(call objects,$(wildcard tools/vm/*.c tools/vm/on/*.c)): \
+	private override CFLAGS := $(filter-out --coverage,$(CFLAGS))

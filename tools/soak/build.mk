@@ -1,0 +1,9 @@
+# SPDX-License-Identifier: MIT
+
+$(call program,selftests/tagwire-soak,\
+	$(wildcard tools/soak/*.c) tools/testing/selftests/tagwire/support/base.c,,$$(TEST_CFLAGS))
+
+.PHONY: soak
+soak:
+	@tools/soak/run $(if $(SECONDS),--seconds $(SECONDS)) $(if $(SEED),--seed $(SEED)) \
+		$(if $(KERNEL),--kernel $(KERNEL)) $(if $(RAIL),--rail $(RAIL))
