@@ -23,6 +23,8 @@ make_machine()
 		APT::Get::Assume-Yes "true"; quiet "1"; DPkg::Use-Pty "0";
 		DPkg::Path "$machine_path";
 	END
+	# The user's files in /tmp have to outlast a boot.
+	ln -s /dev/null $machine/etc/tmpfiles.d/tmp.conf
 	# These only take time.
 	for unit in systemd-udev-trigger.service getty.target timers.target \
 		systemd-{journal-flush,logind,update-utmp,update-utmp-runlevel}.service \
