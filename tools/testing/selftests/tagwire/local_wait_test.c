@@ -56,7 +56,7 @@ static void open_often(void)
 {
 	struct tgw_endpoint *ep;
 
-	for (int i = 0; i < 20; i++) {
+	for (int i = 0; i < 20 || !alarms; i++) {
 		require_equal(0, tgw_open(NULL, &ep));
 		tgw_close(ep);
 	}
@@ -65,8 +65,9 @@ static void open_often(void)
 /* A handler's signal can be blocked, and a stop cannot. */
 TEST(signals_do_not_fail_an_open)
 {
-	const struct itimerval often = { { 0, 2000 }, { 0, 2000 } };
+	const struct itimerval often = { { 0, 10000 }, { 0, 10000 } };
 	const struct sigaction action = { .sa_handler = count_alarm };
+	uint64_t interval = 0;
 	pid_t child = fork();
 	int status;
 
@@ -75,10 +76,12 @@ TEST(signals_do_not_fail_an_open)
 		require(!sigaction(SIGALRM, &action, NULL));
 		require(!setitimer(ITIMER_REAL, &often, NULL));
 		open_often();
-		_exit(!alarms);
+		_exit(0);
 	}
 	do {
-		nap(10 * MILLISECOND);
+		/* A stop restarts the open, so leave ever more time to finish. */
+		interval += MILLISECOND;
+		nap(interval);
 		kill(child, SIGSTOP);
 		require(waitpid(child, &status, WUNTRACED) == child);
 	} while (WIFSTOPPED(status) && !kill(child, SIGCONT));
