@@ -7,17 +7,17 @@ FUZZ_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 # As in the kernel: pointers may alias, signed numbers wrap, and lists point at heads.
 FUZZ_CFLAGS := -O1 -g -fno-omit-frame-pointer -D_GNU_SOURCE -fsanitize=fuzzer-no-link \
 	$(FUZZ_SANITIZERS) -fno-sanitize=object-size -fno-strict-aliasing \
-	-Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
+	-fno-sanitize-coverage=stack-depth -Wno-unused-parameter -Wno-sign-compare -Wno-missing-field-initializers
 fuzz_objects = $(patsubst %.c,$(O)/fuzz/obj/%.o,$1)
 
-# $(call fuzzer,NAME,SOURCES)
+# $(call fuzzer,NAME,SOURCES). With much address randomisation, a PIE collides with ASan.
 fuzzer = $(eval $(call fuzzer_rules,$1,tools/fuzz/input.c $(wildcard tools/fuzz/$1*.c) $2))
 
 define fuzzer_rules
 FUZZERS += $1
 $(O)/fuzz/$1: $(call fuzz_objects,$2)
 	$$(call show,LD,$$@)
-	$$(Q)$$(FUZZ_CC) -fsanitize=fuzzer $$(FUZZ_SANITIZERS) -o $$@ $$^
+	$$(Q)$$(FUZZ_CC) -no-pie -fsanitize=fuzzer $$(FUZZ_SANITIZERS) -o $$@ $$^
 -include $(patsubst %.o,%.d,$(call fuzz_objects,$2))
 endef
 

@@ -54,22 +54,6 @@ static void item_free(struct item *item)
 	free(item);
 }
 
-static void copy_window(const struct tgw_window *window, u32 position,
-			const struct item *item, bool into_window)
-{
-	for (size_t done = 0, offset, step; done < item->length; done += step) {
-		struct page *page;
-
-		step = item->length - done;
-		page = tgw_window_page(window, position + done, &offset, &step);
-		if (into_window)
-			memcpy_to_page(page, offset, item->bytes + done, step);
-		else
-			memcpy_from_page(item->bytes + done, page, offset,
-					 step);
-	}
-}
-
 static int take_items(struct end *end, struct tgw_arrival *arrival)
 {
 	const struct tgw_window *window;
@@ -93,7 +77,8 @@ static int take_items(struct end *end, struct tgw_arrival *arrival)
 		require(window || forged);
 		if (!window)
 			return -EPROTO;
-		copy_window(window, (u32)item->target.addr, item, true);
+		tgw_window_copy(window, (u32)item->target.addr, item->bytes,
+				item->length, true);
 		end->conn.bulk_arrived = true;
 	}
 	end->arrived = 0;
@@ -184,7 +169,7 @@ static int end_write(struct tgw_conn *conn, const struct tgw_window *window,
 	item = item_add(end->other, window->length);
 	item->write = true;
 	item->target = *target;
-	copy_window(window, 0, item, false);
+	tgw_window_copy(window, 0, item->bytes, item->length, false);
 	return 0;
 }
 
