@@ -24,6 +24,8 @@
 #define CQ_SPARE TGW_SHORT_MAX
 /* The most that an operation and its short message take. */
 #define OP_BYTES SZ_1K
+/* So many may wait even when the cgroup's share is used up. */
+#define FEW_INJECTS 256
 /* How long a shutdown waits for the pages of buffered sends. */
 #define FAULT_PATIENCE (2 * HZ)
 
@@ -246,10 +248,13 @@ free_endpoint:
 	return ERR_PTR(err);
 }
 
-static bool is_congested(const struct tgw_core *core)
+/* An inject that has failed waits too, for room in the completion ring. */
+static bool is_congested(const struct tgw_endpoint *ep)
 {
+	const struct tgw_core *core = &ep->core;
+
 	return core->waiting_injects >= TGW_INJECTS_MAX ||
-	       (core->waiting_injects &&
+	       (core->waiting_injects + ep->overflow_count >= FEW_INJECTS &&
 		tgw_stake_is_full(&core->space.stake, TGW_HOLDING_OPERATIONS));
 }
 
@@ -262,7 +267,7 @@ static void publish_state(struct tgw_endpoint *ep)
 		state |= TGW_STATE_OVERFLOW;
 	if (ep->error)
 		state |= TGW_STATE_DOWN;
-	if (is_congested(&ep->core))
+	if (is_congested(ep))
 		state |= TGW_STATE_CONGESTED;
 	if (ep->core.recent_link && !ep->doorbell.polled)
 		state |= TGW_STATE_REMOTE;
@@ -290,13 +295,13 @@ void tgw_endpoint_publish(struct tgw_core *core)
 	struct tgw_endpoint *ep = tgw_endpoint_of(core);
 
 	tgw_cq_refill(ep);
+	if (core->space.stake.share)
+		declare_holdings(ep);
 	/* First: whoever has emptied a full ring must know to ask for more. */
 	publish_state(ep);
 	tgw_cq_publish(ep);
 	tgw_wait_publish(ep);
 	tgw_slots_hand_back(ep);
-	if (core->space.stake.share)
-		declare_holdings(ep);
 }
 
 void tgw_endpoint_empty(struct tgw_core *core)

@@ -23,8 +23,10 @@ static bool has_room_for(const struct tgw_endpoint *ep,
 	if (!tgw_stake_is_full(&ep->core.space.stake, TGW_HOLDING_OPERATIONS))
 		return true;
 	/* The library holds injects back, but for those that are in the ring. */
-	return (sqe->flags & inject) == inject &&
-	       ep->core.waiting_injects < TGW_INJECTS_MAX + ep->sq.size;
+	return (sqe->flags & (inject | TGW_SQE_SYNC | TGW_SQE_CONFIRM)) ==
+		       inject &&
+	       ep->core.waiting_injects + ep->overflow_count <
+		       TGW_INJECTS_MAX + ep->sq.size;
 }
 
 /* Returns false if the entry has to stay in the ring. */

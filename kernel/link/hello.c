@@ -177,7 +177,7 @@ int tgw_link_greet(struct tgw_link *link)
 	case TGW_CONN_IDLE:
 		return tgw_conn_flush(conn);
 	default:
-		return min(event, 0);
+		return hello_error(link, min(event, 0));
 	}
 }
 

@@ -140,11 +140,15 @@ static void rc_destroy_windows(struct tgw_rc *rc)
 {
 	unsigned int i;
 
-	for (i = 0; i < TGW_WINDOWS; i++) {
+	for (i = 0; i < TGW_WINDOWS; i++)
 		if (rc->regions[i])
 			ib_dereg_mr(rc->regions[i]);
-		tgw_dma_unmap(rc->device, &rc->exposed[i]);
-		tgw_dma_unmap(rc->device, &rc->written[i]);
+	/* Oldest first, or a window that was passed over could bounce back last. */
+	for (i = 0; i < TGW_WINDOWS; i++) {
+		u32 slot = (rc->exposures.finished + i) % TGW_WINDOWS;
+
+		tgw_dma_unmap(rc->device, &rc->exposed[slot]);
+		tgw_dma_unmap(rc->device, &rc->written[slot]);
 	}
 	kvfree(rc->exposed);
 }
