@@ -82,8 +82,9 @@ struct kernel_param_ops {
 /* Atomics and locks. */
 #define READ_ONCE(variable) (variable)
 #define WRITE_ONCE(variable, value) ((variable) = (value))
-/* With one thread, neither needs a barrier. */
+/* With one thread, this needs no barrier. */
 #define smp_load_acquire(pointer) (*(pointer))
+/* Likewise. */
 #define smp_store_release(pointer, value) (*(pointer) = (value))
 #define cmpxchg __sync_val_compare_and_swap
 #define atomic_t int
@@ -199,6 +200,7 @@ struct page;
 struct netlink_ext_ack;
 struct iosys_map {
 };
+
 struct kthread_work {
 };
 

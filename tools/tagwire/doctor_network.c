@@ -187,9 +187,9 @@ static void examine_roce(const json_t *rail, const struct port *ports)
 	}
 	if (roce && !port)
 		diagnose(VERDICT_PROBLEM, "gid",
-			 text("%s has no GID for %s, as when its interface has had more addresses than it has room for",
+			 text("%s has no GID for %s; its interface may have too many addresses",
 			      get_text(rail, "device"), address),
-			 text("sudo ip link set %s down && sudo ip link set %s up  # after deleting any spare ones",
+			 text("sudo ip link set %s down && sudo ip link set %s up  # with fewer",
 			      name, name));
 	else if (port && port->attr.active_mtu < port->attr.max_mtu)
 		diagnose(VERDICT_WARNING, "mtu",
