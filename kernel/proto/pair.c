@@ -127,6 +127,21 @@ void tgw_pair_refuse(struct tgw_host *host, struct tgw_link *link,
 	tgw_route_refuse(host, link, frame, batch);
 }
 
+/* A refusal is for good, so a full cgroup is overdrawn, once a contact. */
+static struct tgw_peer *peer_for(struct tgw_core *core,
+				 const struct tgw_contact *contact)
+{
+	struct tgw_peer *peer = tgw_peer_get(core, contact->number);
+
+	if (peer)
+		return peer;
+	peer = tgw_peer_create(core, contact->number, TGW_GFP | __GFP_HIGH);
+	if (!IS_ERR(peer))
+		return peer;
+	return tgw_peer_create(core, contact->number,
+			       GFP_KERNEL | __GFP_NOFAIL);
+}
+
 /* Returns the sender of a checked @open, with its route open, or an ERR_PTR(). */
 static struct tgw_peer *admit(struct tgw_core *core, struct tgw_link *link,
 			      const struct tgw_wire_open *open)
@@ -147,12 +162,7 @@ static struct tgw_peer *admit(struct tgw_core *core, struct tgw_link *link,
 	contact = tgw_contact_add(core, &open->from_address);
 	if (IS_ERR(contact))
 		return ERR_PTR(-ENOSPC);
-	/* A refusal is for good, so a full cgroup is overdrawn, once a contact. */
-	peer = tgw_peer_get(core, contact->number) ?:
-		       tgw_peer_create(core, contact->number,
-				       TGW_GFP | __GFP_HIGH);
-	if (IS_ERR(peer))
-		return ERR_PTR(-ENOSPC);
+	peer = peer_for(core, contact);
 	if (peer->state != TGW_PEER_IDLE)
 		return ERR_PTR(-ECONNRESET);
 	err = tgw_route_open(peer, link);

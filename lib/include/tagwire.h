@@ -221,6 +221,7 @@ struct tgw_message {
  * -EINVAL: An option has a bad value.
  * -E2BIG: @options sets a member that this library does not know.
  * -ENOMEM: The cgroup has no room for the rings.
+ * -EAGAIN: The kernel cannot start another thread.
  */
 int tgw_open(const struct tgw_options *options, struct tgw_endpoint **ep);
 
