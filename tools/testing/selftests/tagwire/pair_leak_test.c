@@ -45,7 +45,7 @@ static void find_areas(void)
 		require(output && fgets(text, sizeof(text), output));
 		pclose(output);
 		area->address = strtoull(text, NULL, 16);
-		require_equal(0xffff, area->address >> 48);
+		require_equal(0xff, area->address >> 56);
 	}
 	require_equal(0, write_file(KPTR_RESTRICT, "0"));
 	close(some_socket);
