@@ -27,8 +27,7 @@ static struct area {
 	uint64_t address;
 } areas[] = {
 	{ "awk -F: 'NR == 2 { print $1 }' /proc/net/unix", 32, 0 },
-	{ "awk -F- '/tgw_shared_alloc/ { print $1; exit }' /proc/vmallocinfo",
-	  32, 0 },
+	{ "awk -F- '/ tgw_/ { print $1; exit }' /proc/vmallocinfo", 32, 0 },
 	{ "awk '/ tgw_ioctl\t/ { print $1 }' /proc/kallsyms", 20, 0 },
 };
 
