@@ -131,8 +131,11 @@ static void verify_result(const struct op *op)
 			continue;
 		if (bytes[i] != op->expected[i])
 			die("byte %zu that an atomic fetched from life %" PRIu64
-			    " is %#x, not %#x",
-			    i, op->bond->id, bytes[i], op->expected[i]);
+			    " is %#x, not %#x (operation %" PRIu64
+			    ", %zu bytes, flags %#x, variants %#" PRIx64 ")",
+			    i, op->bond->id, bytes[i], op->expected[i],
+			    op->bond->retired, op->expected_length, op->flags,
+			    op->variants);
 	}
 }
 
