@@ -92,6 +92,8 @@ struct tgw_sink_windows {
 	u32 revoked;
 	/* Exposed and not answered. */
 	u32 bytes;
+	/* Ticks with windows open since one was revoked. */
+	u32 stuck;
 	struct tgw_sink_window ring[TGW_WINDOWS];
 };
 
@@ -121,6 +123,8 @@ struct tgw_source_window {
 struct tgw_source_windows {
 	u32 started;
 	u32 finished;
+	/* Ticks with windows open since one was finished. */
+	u32 stuck;
 	struct tgw_source_window ring[TGW_WINDOWS];
 };
 

@@ -340,6 +340,7 @@ void tgw_sinks_revoked(struct tgw_link *link, struct tgw_batch *batch)
 		&sinks->ring[sinks->revoked++ % TGW_WINDOWS];
 	struct tgw_pull *pull = slot->pull;
 
+	sinks->stuck = 0;
 	if (!tgw_window_store(&slot->window) && slot->offset < pull->done) {
 		pull->done = slot->offset;
 		pull->next = slot->offset;

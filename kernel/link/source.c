@@ -274,6 +274,7 @@ void tgw_sources_written(struct tgw_link *link, struct tgw_batch *batch)
 	struct tgw_source_window *slot =
 		&sources->ring[sources->finished++ % TGW_WINDOWS];
 
+	sources->stuck = 0;
 	tgw_window_finish(&slot->window);
 	tgw_bulk_put(slot->source, batch);
 }

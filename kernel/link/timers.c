@@ -13,6 +13,7 @@
 #define TICKS_TO_PING 2
 #define TICKS_TO_REPLACE 4
 #define TICKS_PER_REPLACEMENT 2
+#define TICKS_FOR_A_WINDOW 30
 
 static unsigned int link_timeout_ms = 10 * MSEC_PER_SEC;
 static unsigned int link_idle_ms = 300 * MSEC_PER_SEC;
@@ -101,6 +102,21 @@ static void link_notice_bulk(struct tgw_link *link)
 	conn->bulk_arrived = false;
 }
 
+/* A host that talks, but leaves a window unfinished, must not keep pages pinned. */
+static bool link_bulk_is_stuck(struct tgw_link *link)
+{
+	struct tgw_source_windows *sources;
+	struct tgw_sink_windows *sinks;
+
+	if (link->state != TGW_LINK_UP)
+		return false;
+	sources = &link->channel->sources;
+	sinks = &link->channel->sinks;
+	sources->stuck += sources->started != sources->finished;
+	sinks->stuck += sinks->exposed != sinks->revoked;
+	return max(sources->stuck, sinks->stuck) >= TICKS_FOR_A_WINDOW;
+}
+
 static void link_count_silence(struct tgw_link *link)
 {
 	if (link->state == TGW_LINK_UP)
@@ -109,7 +125,7 @@ static void link_count_silence(struct tgw_link *link)
 		tgw_link_lose(link, link_silent_error(link));
 		return;
 	}
-	if (link_should_start_over(link)) {
+	if (link_should_start_over(link) || link_bulk_is_stuck(link)) {
 		tgw_link_break(link, -ETIMEDOUT);
 	} else if (link->state == TGW_LINK_UP) {
 		if (link->silence >= TICKS_TO_PING) {

@@ -12,11 +12,11 @@
 #include <net/net_namespace.h>
 
 #include "core.h"
+#include "inbox.h"
 #include "op.h"
 #include "pair.h"
 #include "recv.h"
 #include "region.h"
-#include "route.h"
 #include "upcalls.h"
 
 /* After a search that no hash table served, others keep away for this long. */
@@ -234,24 +234,6 @@ struct tgw_core *tgw_core_next(unsigned long *id)
 	return core;
 }
 
-static void read_inbox(struct tgw_core *core)
-{
-	struct tgw_frame *frame, *next;
-	LIST_HEAD(frames);
-
-	/* Whoever adds a frame that this misses kicks the core afterwards. */
-	if (list_empty(&core->inbox))
-		return;
-	spin_lock(&core->inbox_lock);
-	list_splice_init(&core->inbox, &frames);
-	spin_unlock(&core->inbox_lock);
-
-	list_for_each_entry_safe(frame, next, &frames, node) {
-		tgw_route_receive(core, frame);
-		cond_resched();
-	}
-}
-
 static void locked(struct tgw_core *core, struct tgw_batch *batch,
 		   bool visiting)
 {
@@ -262,7 +244,7 @@ static void locked(struct tgw_core *core, struct tgw_batch *batch,
 	if (atomic_read(&core->missed))
 		atomic_xchg(&core->missed, 0);
 	tgw_ops_retire_released(core);
-	read_inbox(core);
+	tgw_inbox_read(core);
 	do_chores(core, &core->chores);
 }
 
@@ -360,10 +342,7 @@ void tgw_core_close(struct tgw_core *core)
 	tgw_space_stop(&core->space);
 }
 
-/*
- * A full cgroup is overdrawn, as for network buffers. That stays bounded,
- * because peers then get no more credit.
- */
+/* Overdrawing stays bounded, because peers then get no more credit. */
 void *tgw_core_alloc(struct tgw_core *core, size_t size)
 {
 	void *memory = kvmalloc(size, TGW_GFP);
@@ -371,8 +350,7 @@ void *tgw_core_alloc(struct tgw_core *core, size_t size)
 	if (likely(memory))
 		return memory;
 	tgw_budget_tighten(&core->budget);
-	return kvmalloc(size, TGW_GFP | __GFP_HIGH) ?:
-		       kvmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
+	return tgw_alloc_overdrawn(size);
 }
 
 int __init tgw_cores_init(void)

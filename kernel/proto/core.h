@@ -25,6 +25,7 @@
 #include <linux/llist.h>
 #include <linux/mutex.h>
 #include <linux/rhashtable-types.h>
+#include <linux/slab.h>
 #include <linux/tagwire.h>
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
@@ -95,6 +96,7 @@ struct tgw_core {
 	struct list_head chores;
 	struct list_head worker_chores;
 	size_t busy_ops; /* not yet completed */
+	size_t most_ops; /* the highest that was; read without the lock too */
 	size_t waiting_injects;
 	size_t faulting_sends; /* read without the lock too */
 	size_t waiting_sends;
@@ -108,6 +110,7 @@ struct tgw_core {
 	struct list_head inbox; /* frames that have not been handled */
 	struct tgw_link *recent_link; /* some peer holds it */
 
+	atomic_long_t opens_backlog; /* bytes of links' OPENs in @inbox */
 	struct llist_head released; /* operations that others have let go of */
 	struct tgw_task task; /* empties @inbox and @released */
 	struct work_struct work; /* likewise */
@@ -148,6 +151,13 @@ void tgw_core_unlock(struct tgw_core *core);
 void tgw_core_close(struct tgw_core *core);
 /* For what cannot be refused. Never fails; free it with kvfree(). */
 void *tgw_core_alloc(struct tgw_core *core, size_t size);
+
+/* Likewise, with no lock. A full cgroup is overdrawn, as for network buffers. */
+static inline void *tgw_alloc_overdrawn(size_t size)
+{
+	return kvmalloc(size, TGW_GFP | __GFP_HIGH) ?:
+		       kvmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
+}
 
 static inline void tgw_core_get(struct tgw_core *core)
 {

@@ -104,6 +104,8 @@ static struct tgw_op *op_init(struct tgw_op *op, struct tgw_core *core,
 	if (!core->busy_ops)
 		tgw_core_get(core);
 	WRITE_ONCE(core->busy_ops, core->busy_ops + 1);
+	if (unlikely(core->busy_ops > core->most_ops))
+		WRITE_ONCE(core->most_ops, core->busy_ops);
 	return op;
 }
 

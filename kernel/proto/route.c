@@ -2,7 +2,7 @@
 #include <linux/slab.h>
 
 #include "frame.h"
-#include "pair.h"
+#include "inbox.h"
 #include "route.h"
 #include "send.h"
 
@@ -83,18 +83,6 @@ void tgw_route_close(struct tgw_peer *peer)
 	tgw_core_put(core);
 }
 
-static void to_inbox(struct tgw_core *to, struct tgw_link *link,
-		     struct tgw_frame *frame, struct tgw_batch *batch)
-{
-	frame->link = link;
-	if (link)
-		tgw_link_hold(link);
-	spin_lock(&to->inbox_lock);
-	list_add_tail(&frame->node, &to->inbox);
-	spin_unlock(&to->inbox_lock);
-	tgw_core_kick(to, batch);
-}
-
 void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame)
 {
 	struct tgw_wire_header *header = (void *)frame->bytes;
@@ -105,7 +93,7 @@ void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame)
 	header->to = peer->address.name.id;
 	header->from = cpu_to_le64(core->id);
 	if (peer->local) {
-		to_inbox(peer->local, NULL, frame, core->batch);
+		tgw_inbox_add(peer->local, NULL, frame, core->batch);
 	} else {
 		if (header->type != TGW_FRAME_FINISH)
 			peer->debt.bytes += frame->length;
@@ -140,7 +128,7 @@ void tgw_route_refuse(struct tgw_host *host, struct tgw_link *link,
 		kvfree(frame);
 		return;
 	}
-	to_inbox(to, NULL, frame, batch);
+	tgw_inbox_add(to, NULL, frame, batch);
 	tgw_core_put(to);
 }
 
@@ -217,131 +205,6 @@ bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)
 	found = tgw_link_poll(link, batch);
 	tgw_link_put(link);
 	return found;
-}
-
-static void fail_pairs(struct tgw_core *core, const struct tgw_link *link,
-		       int err)
-{
-	struct tgw_peer *peer;
-	unsigned long number;
-
-	xa_for_each(&core->peers, number, peer) {
-		if (peer->link == link && err == -EREMCHG)
-			tgw_pair_reopen(peer);
-		else if (peer->link == link)
-			tgw_pair_fail(peer, err);
-		cond_resched();
-	}
-}
-
-/* A frame with no bytes stands for the loss of its link. */
-void tgw_route_receive(struct tgw_core *core, struct tgw_frame *frame)
-{
-	if (frame->length)
-		tgw_frame_receive(core, frame->link, frame->bytes,
-				  frame->length);
-	else
-		fail_pairs(core, frame->link, frame->error);
-	if (frame->link)
-		tgw_link_put(frame->link);
-	kvfree(frame);
-}
-
-/* The pairs' credits limit how many of these there are. */
-static struct tgw_frame *alloc_deferred(size_t length)
-{
-	struct tgw_frame *frame = kvmalloc(struct_size(frame, bytes, length),
-					   GFP_KERNEL | __GFP_NOFAIL);
-
-	frame->length = length;
-	return frame;
-}
-
-/*
- * A stranger gets no chance to keep @core busy, or to fill its inbox. @core is NULL
- * if there is no such endpoint.
- */
-static bool is_welcome(struct tgw_core *core, struct tgw_link *link,
-		       const void *bytes, size_t length,
-		       struct tgw_batch *batch)
-{
-	const struct tgw_wire_header *header = bytes;
-	const struct tgw_contact *from;
-	int err;
-
-	if (header->type != TGW_FRAME_OPEN) {
-		/* With no endpoint, it has crossed a CLOSE. */
-		from = core ? tgw_contact_get(core,
-					      le32_to_cpu(header->to_peer)) :
-			      NULL;
-		return from && from->address.name.id == header->from &&
-		       le64_to_cpu(from->address.name.incarnation) ==
-			       tgw_link_incarnation(link);
-	}
-	if (length < sizeof(struct tgw_wire_open))
-		return false;
-	err = core ? tgw_pair_check_open(core, link, bytes) : -ECONNREFUSED;
-	if (err)
-		tgw_pair_refuse(tgw_link_host(link), link, bytes, err, batch);
-	else
-		WRITE_ONCE(core->uses_links, true);
-	return !err;
-}
-
-static void take_frame(struct tgw_core *core, struct tgw_link *link,
-		       const void *bytes, size_t length,
-		       struct tgw_batch *batch)
-{
-	struct tgw_frame *frame;
-
-	if (tgw_core_trylock(core, batch)) {
-		tgw_frame_receive(core, link, bytes, length);
-		tgw_core_unlock(core);
-	} else {
-		frame = alloc_deferred(length);
-		memcpy(frame->bytes, bytes, length);
-		to_inbox(core, link, frame, batch);
-	}
-}
-
-void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
-			  size_t length, struct tgw_batch *batch)
-{
-	const struct tgw_wire_header *header = bytes;
-	struct tgw_core *core;
-
-	if (length < sizeof(*header))
-		return;
-	core = tgw_core_find(tgw_link_host(link), le64_to_cpu(header->to));
-	if (is_welcome(core, link, bytes, length, batch))
-		take_frame(core, link, bytes, length, batch);
-	if (core)
-		tgw_core_put(core);
-}
-
-void tgw_proto_link_lost(struct tgw_link *link, int err,
-			 struct tgw_batch *batch)
-{
-	struct tgw_frame *frame;
-	struct tgw_core *core;
-	unsigned long id;
-
-	/* Either we see uses_links, or tgw_link_get() sees the loss. */
-	smp_mb();
-	for (id = 0; (core = tgw_core_next(&id)); id++) {
-		if (READ_ONCE(core->closed)) {
-			/* Unloading relies on every link being let go of here. */
-			tgw_core_lock(core, batch);
-			fail_pairs(core, link, err);
-			tgw_core_unlock(core);
-		} else if (READ_ONCE(core->uses_links)) {
-			frame = alloc_deferred(0);
-			frame->error = err;
-			to_inbox(core, link, frame, batch);
-		}
-		tgw_core_put(core);
-		cond_resched();
-	}
 }
 
 struct tgw_bulk *tgw_proto_link_source(struct tgw_link *link,

@@ -31,9 +31,6 @@ bool tgw_route_is_ignored(struct tgw_peer *peer, u8 type);
 void tgw_route_refuse(struct tgw_host *host, struct tgw_link *link,
 		      struct tgw_frame *frame, struct tgw_batch *batch);
 
-/* Handles and frees a frame from the inbox. */
-void tgw_route_receive(struct tgw_core *core, struct tgw_frame *frame);
-
 /* Fills @op's buffer from what its peer offers as @id, and then ends @op. */
 void tgw_route_pull(struct tgw_op *op, u32 id);
 /* For such an operation when it retires: tells the peer how it went. */

@@ -183,7 +183,9 @@ static void lay_out_atomic(struct op *op, struct tgw_atomic *atomic,
 
 	op->buffer = get_buffer(3 * length);
 	bytes = op->buffer.bytes;
-	fill(bytes, 2 * length, roll(UINT64_MAX));
+	/* So that a result that never came looks like no other mistake. */
+	memset(bytes, 0xee, length);
+	fill(bytes + length, length, roll(UINT64_MAX));
 	memcpy(bytes + 2 * length, integers, length);
 	bytes[2 * length + roll(length)] ^= roll(2);
 	atomic->operands = bytes + length;

@@ -132,10 +132,11 @@ static void verify_result(const struct op *op)
 		if (bytes[i] != op->expected[i])
 			die("byte %zu that an atomic fetched from life %" PRIu64
 			    " is %#x, not %#x (operation %" PRIu64
-			    ", %zu bytes, flags %#x, variants %#" PRIx64 ")",
+			    ", %zu bytes, flags %#x, variants %#" PRIx64
+			    ", first word %#x)",
 			    i, op->bond->id, bytes[i], op->expected[i],
 			    op->bond->retired, op->expected_length, op->flags,
-			    op->variants);
+			    op->variants, *(const uint32_t *)bytes);
 	}
 }
 

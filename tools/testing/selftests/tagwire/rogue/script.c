@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Mistakes whose outcome the manual gives, layer by layer. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "../support/link.h"
+#include "../support/process.h"
 #include "rogue.h"
 
 #define HANG_UP (-1)
@@ -356,6 +362,51 @@ static void ignore_window(void)
 	rogue_leave(pair.rogue);
 }
 
+#define VICTIM_IS_LOCKED                                             \
+	"on host1 grep -q '^endpoint=%lu .* locked=1' " LINK_DEBUGFS \
+	"queues </dev/null"
+
+/* Until the process that this returns is killed. */
+static pid_t lock_victim(void)
+{
+	const uint64_t id = victim_address()->name.id;
+	char command[128];
+	pid_t holder;
+
+	snprintf(command, sizeof(command),
+		 "until echo %lu >" LINK_DEBUGFS "hold; do :; done", id);
+	holder = fork();
+	require(holder >= 0);
+	if (!holder) {
+		require(freopen("/dev/null", "r", stdin));
+		execlp("on", "on", "host1", command, NULL);
+		die("cannot run \"on\": %m");
+	}
+	snprintf(command, sizeof(command), VICTIM_IS_LOCKED, id);
+	eventually(!system(command));
+	return holder;
+}
+
+/* Handled one by one, each of these frames would be harmless. */
+static void flood_inbox(void)
+{
+	struct frame frame = frame_control(TGW_FRAME_FLUSHED, 0, 0);
+	struct pair pair;
+	pid_t holder;
+
+	set_case("a flood while the victim is busy");
+	pair_open(&pair, rogue_connect());
+	holder = lock_victim();
+	frame.length = 16 * KIB;
+	for (size_t bytes = 0; bytes < 16 * MIB; bytes += frame.length)
+		pair_send(&pair, frame);
+	require_equal(TGW_OUTCOME_GONE, pull(pair.rogue, 0, 0));
+	kill(holder, SIGKILL);
+	reap(holder);
+	pair_await_close(&pair, TGW_STATUS_PROTOCOL);
+	rogue_leave(pair.rogue);
+}
+
 void make_known_mistakes(void)
 {
 	struct rogue *rogue;
@@ -370,6 +421,20 @@ void make_known_mistakes(void)
 	impostors(rogue);
 	rogue_leave(rogue);
 	ignore_window();
+	flood_inbox();
+}
+
+/* It answers every PING, but not the PULL. */
+static void ignore_pull(void)
+{
+	const uint64_t deadline = now() + 4 * PATIENCE;
+	struct rogue *rogue = being_pulled();
+	const struct tgw_wire_header *frame;
+
+	set_case("a PULL that gets no answer");
+	while (rogue_step(rogue, &frame))
+		require(now() < deadline);
+	rogue_await_hang_up(rogue);
 }
 
 /* They all wait together. The victim checks that its jobs fail. */
@@ -396,4 +461,5 @@ void fall_silent(void)
 	rogue_await_hang_up(half);
 	set_case("no HELLO");
 	rogue_await_hang_up(mute);
+	ignore_pull();
 }
