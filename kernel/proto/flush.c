@@ -12,6 +12,16 @@ bool tgw_flush_is_confirmed(const struct tgw_op *op)
 	return sent - op->peer->confirmed <= sent - op->flush.messages;
 }
 
+static int loss_of(const struct tgw_peer *peer)
+{
+	return peer->lost_sends ? peer->send_error ?: -ECONNRESET : 0;
+}
+
+void tgw_flush_end(struct tgw_op *op)
+{
+	tgw_op_end(op, loss_of(op->peer));
+}
+
 void tgw_flush_advance(struct tgw_peer *peer)
 {
 	struct tgw_op *op, *next;
@@ -20,7 +30,7 @@ void tgw_flush_advance(struct tgw_peer *peer)
 		if (op->result.opcode != TGW_OP_FLUSH ||
 		    !(tgw_bulk_status(&op->bulk) || tgw_flush_is_confirmed(op)))
 			break;
-		tgw_op_end(op, 0);
+		tgw_flush_end(op);
 		cond_resched();
 	}
 }
@@ -121,7 +131,7 @@ void tgw_flush_start(struct tgw_op *op)
 	if (tgw_flush_has_work(peer))
 		tgw_op_wait(op, TGW_WAIT_EARLIER);
 	if (peer->lost_sends)
-		tgw_bulk_fail(&op->bulk, peer->send_error);
+		tgw_bulk_fail(&op->bulk, loss_of(peer));
 	if (tgw_key_class(&op->result.key) == TGW_CLASS_ACTIVE) {
 		tgw_requests_flush(tgw_stream_of(peer, TGW_CLASS_ACTIVE), op);
 		return;

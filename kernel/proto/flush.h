@@ -18,6 +18,15 @@ void tgw_flush_post(struct tgw_op *op);
 void tgw_flush_start(struct tgw_op *op);
 bool tgw_flush_has_work(const struct tgw_peer *peer);
 
+/* Before a send or a request is reported. A dying peer can fail it ahead of its CLOSE. */
+static inline void tgw_flush_note_outcome(const struct tgw_op *op)
+{
+	op->peer->lost_sends |= op->result.status == -ECONNRESET;
+}
+
+/* For a flush that nothing holds up any more. */
+void tgw_flush_end(struct tgw_op *op);
+
 /* @op has reached the head of the backlog. */
 void tgw_flush_depart(struct tgw_op *op);
 bool tgw_flush_is_confirmed(const struct tgw_op *op);

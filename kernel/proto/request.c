@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 
 #include "direct.h"
+#include "flush.h"
 #include "frame.h"
 #include "pair.h"
 #include "request.h"
@@ -264,7 +265,7 @@ static void end_flushes(struct tgw_initiator *out)
 		if (!is_flush(op))
 			break;
 		list_del_init(&op->member);
-		tgw_op_end(op, 0);
+		tgw_flush_end(op);
 		cond_resched();
 	}
 }
@@ -292,6 +293,7 @@ static void retire_request(struct tgw_op *op)
 		op->result.received = op->result.length;
 	kvfree(op->send.frame);
 	list_del_init(&op->member);
+	tgw_flush_note_outcome(op);
 	tgw_op_complete(op);
 	end_flushes(&stream->out);
 	tgw_direct_update(stream->peer);

@@ -310,6 +310,7 @@ static void retire_send(struct tgw_op *op)
 	struct tgw_peer *peer = op->peer;
 
 	kvfree(op->send.frame);
+	tgw_flush_note_outcome(op);
 	tgw_op_complete(op);
 	tgw_flush_advance(peer);
 }

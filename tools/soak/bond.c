@@ -23,12 +23,17 @@ struct bond *bond_with(uint64_t id)
 	return NULL;
 }
 
-void require_doomed(uint64_t id, const char *symptom)
+bool is_doomed(uint64_t id)
 {
 	struct seat seat;
 
 	read_seat(id % MAX_SEATS, &seat);
-	if (seat.id != id || seat.fate)
+	return seat.id != id || seat.fate;
+}
+
+void require_doomed(uint64_t id, const char *symptom)
+{
+	if (is_doomed(id))
 		return;
 	/* If a worker has failed, its own words are the ones to read. */
 	nap(SECOND);

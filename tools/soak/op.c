@@ -170,7 +170,8 @@ static void note_flush(const struct op *flush)
 	struct bond *bond = flush->bond;
 	struct op *op;
 
-	if (flush->status && flush->to_all)
+	/* Of the flushes of all, only one fails for a death. */
+	if (flush->to_all && (flush->status || is_doomed(bond->id)))
 		return;
 	for (uint64_t i = bond->retired; i < flush->covers; i++) {
 		op = &bond->ops[i % OP_PLACES];

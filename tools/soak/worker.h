@@ -128,7 +128,8 @@ void tend_bonds(void);
 struct bond *any_bond(void);
 /* NULL if that life has been buried. */
 struct bond *bond_with(uint64_t id);
-/* Fails unless the life @id was meant to end. */
+/* Whether the life @id was meant to end. The second fails if not. */
+bool is_doomed(uint64_t id);
 void require_doomed(uint64_t id, const char *symptom);
 /* The same for a failure, which has to be one that a death causes. */
 void require_death(uint64_t id, int status);

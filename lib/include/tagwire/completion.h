@@ -113,7 +113,8 @@ int tgw_arm(struct tgw_endpoint *ep);
  * operation to @peer, or to all for TGW_PEER_ANY, has finished: messages have
  * reached the receiving endpoint, puts and atomics are visible there, and gets
  * here. They leave out what a counter still holds. A flush fails if a peer died
- * with an operation that is not known to have arrived.
+ * with an operation that is not known to have arrived. A flush of all reports
+ * each such peer only once.
  *
  * Buffers: Those of the earlier operations without a request are free afterwards.
  *

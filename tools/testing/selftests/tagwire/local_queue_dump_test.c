@@ -372,28 +372,6 @@ TEST_F_TIMEOUT(once, unread_dumps_of_one_endpoint_are_limited, PAIR_TIMEOUT)
 	require_equal(0, ask(TGW_CMD_QUEUE_GET, id)->error);
 }
 
-static void hold_lock(struct side *unused, int id)
-{
-	char text[16];
-
-	snprintf(text, sizeof(text), "%d", id);
-	write_file(LINK_DEBUGFS "hold", text);
-}
-
-/* A value in the endpoint's line of debugfs. */
-static uint64_t internal(uint64_t id, const char *name)
-{
-	char text[16 * KIB], start[32], *at;
-
-	require_equal(0, read_file(LINK_DEBUGFS "queues", text, sizeof(text)));
-	snprintf(start, sizeof(start), "endpoint=%lu ", id);
-	at = strstr(text, start);
-	require(at);
-	at = strstr(strsep(&at, "\n"), name);
-	require(at);
-	return strtoull(at + strlen(name), NULL, 0);
-}
-
 TEST_F_TIMEOUT(once, stuck_endpoint_is_passed_over_and_shows_in_debugfs,
 	       PAIR_TIMEOUT)
 {
@@ -408,9 +386,7 @@ TEST_F_TIMEOUT(once, stuck_endpoint_is_passed_over_and_shows_in_debugfs,
 		put(&b, tag, SHORT_LENGTH);
 	start_send(&a, 4, LONG_LENGTH, 0);
 	require_below(id_of(&b), id_of(&a));
-	holder = spawn(NULL, hold_lock, id_of(&a));
-	await_sleep(holder);
-	eventually(internal(id_of(&a), " locked="));
+	holder = hold_lock(id_of(&a));
 	require_equal(getpid(), internal(id_of(&a), " pid="));
 	require_equal(3, internal(id_of(&a), " held="));
 	require_equal(1, internal(id_of(&a), " waiting="));
@@ -428,8 +404,7 @@ TEST_F_TIMEOUT(once, stuck_endpoint_is_passed_over_and_shows_in_debugfs,
 	require_equal(-EBUSY, dump.error);
 	require(strstr(dump.explanation ?: "", "busy"));
 
-	require(!kill(holder, SIGKILL));
-	reap(holder);
+	release_lock(holder);
 	read_queues(id_of(&a), NO_LIMIT);
 	require_equal(4, entry_count);
 	take(&a, 1, SHORT_LENGTH);

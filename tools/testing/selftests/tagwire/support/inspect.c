@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
 #include <linux/genetlink.h>
+#include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "inspect.h"
+#include "link.h"
+#include "process.h"
 
 struct request {
 	struct nlmsghdr header;
@@ -189,4 +193,40 @@ uint64_t module_count(const char *name)
 	snprintf(path, sizeof(path), "/sys/class/misc/tagwire/counters/%s",
 		 name);
 	return read_number(path, "");
+}
+
+uint64_t internal(uint64_t id, const char *name)
+{
+	char text[16 * KIB], start[32], *at;
+
+	require_equal(0, read_file(LINK_DEBUGFS "queues", text, sizeof(text)));
+	snprintf(start, sizeof(start), "endpoint=%lu ", id);
+	at = strstr(text, start);
+	require(at);
+	at = strstr(strsep(&at, "\n"), name);
+	require(at);
+	return strtoull(at + strlen(name), NULL, 0);
+}
+
+static void keep_lock(struct side *unused, int id)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%d", id);
+	write_file(LINK_DEBUGFS "hold", text);
+}
+
+pid_t hold_lock(uint64_t id)
+{
+	pid_t holder = spawn(NULL, keep_lock, id);
+
+	await_sleep(holder);
+	eventually(internal(id, " locked="));
+	return holder;
+}
+
+void release_lock(pid_t holder)
+{
+	require(!kill(holder, SIGKILL));
+	reap(holder);
 }

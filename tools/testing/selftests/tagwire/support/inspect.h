@@ -45,5 +45,11 @@ uint64_t descriptor_value(int fd, const char *label);
 uint64_t id_of(struct side *self);
 /* A counter of this network namespace, from sysfs. */
 uint64_t module_count(const char *name);
+/* A value in the endpoint's line of debugfs. */
+uint64_t internal(uint64_t id, const char *name);
+
+/* Returns a process that has the endpoint's lock. */
+pid_t hold_lock(uint64_t id);
+void release_lock(pid_t holder);
 
 #endif /* SUPPORT_INSPECT_H */
