@@ -4,7 +4,7 @@
 #include <linux/time64.h>
 
 #include "tests/bytes_fake.h"
-#include "transport/ud_flow.h"
+#include "tests/flow_fake.h"
 
 #define PAYLOAD 200
 #define STEP_US 50
@@ -55,19 +55,9 @@ static u32 draw(struct wire *wire, u32 bound)
 
 static void end_begin(struct wire *wire, struct end *end, struct end *other)
 {
-	struct tgw_ud_sender *sender = &end->flow.sender;
-
-	tgw_ud_flow_init(&end->flow);
+	fake_flow_init(&end->flow, PAYLOAD, FIRST_SEQUENCE);
 	end->other = other;
 	INIT_LIST_HEAD(&end->incoming);
-	sender->payload = PAYLOAD;
-	sender->acked = FIRST_SEQUENCE;
-	sender->next = FIRST_SEQUENCE;
-	sender->serial = FIRST_SEQUENCE;
-	sender->echo = FIRST_SEQUENCE;
-	sender->pace.recovery = FIRST_SEQUENCE;
-	end->flow.receiver.expected = FIRST_SEQUENCE;
-	end->flow.receiver.echo = FIRST_SEQUENCE;
 	fake_window_init(wire->test, &end->source);
 	fake_window_init(wire->test, &end->sink);
 }

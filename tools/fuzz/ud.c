@@ -4,7 +4,7 @@
  * datagrams. All must then arrive whole and in order. Once the wire has also forged
  * one, an end may fail or stall, but has to keep its books and its bounds.
  */
-#include "transport/ud_flow.h"
+#include "tests/flow_fake.h"
 
 #define WIRE_DATAGRAMS 256
 #define WINDOW_PAGES 3
@@ -301,17 +301,8 @@ static void settle(void)
 static struct end *new_end(u32 payload, u32 start)
 {
 	struct end *end = calloc(1, sizeof(*end));
-	struct tgw_ud_sender *sender = &end->flow.sender;
 
-	tgw_ud_flow_init(&end->flow);
-	sender->payload = payload;
-	sender->acked = start;
-	sender->next = start;
-	sender->serial = start;
-	sender->echo = start;
-	sender->pace.recovery = start;
-	end->flow.receiver.expected = start;
-	end->flow.receiver.echo = start;
+	fake_flow_init(&end->flow, payload, start);
 	return end;
 }
 
