@@ -21,10 +21,13 @@ $(O)/fuzz/$1: $(call fuzz_objects,$2)
 -include $(patsubst %.o,%.d,$(call fuzz_objects,$2))
 endef
 
+FUZZ_KERNEL := tools/fuzz/kernel.c tools/fuzz/containers.c
 $(call fuzzer,match,kernel/proto/match.c)
 $(call fuzzer,ud,$(patsubst %,kernel/transport/ud_%.c,flow pace receiver sender))
-$(call fuzzer,link,tools/fuzz/kernel.c $(patsubst %,kernel/link/%.c,\
+$(call fuzzer,link,$(FUZZ_KERNEL) $(patsubst %,kernel/link/%.c,\
 	caller greeter hello path receive scout send sink source state table timers))
+$(call fuzzer,frames,$(FUZZ_KERNEL) $(filter-out %/trace.c,$(wildcard kernel/proto/*.c)) \
+	$(patsubst %,kernel/%.c,limits mem/atomic endpoint/complete endpoint/counters endpoint/sqe))
 $(call fuzzer,lane,$(wildcard lib/*.c))
 
 .PHONY: fuzzers fuzz
@@ -34,9 +37,13 @@ fuzz:
 	@tools/fuzz/run $(if $(SECONDS),--seconds $(SECONDS)) $(if $(SEED),--seed $(SEED)) $(F)
 
 # kernel.h comes first and has all that the module needs from these, so they are empty.
-FUZZ_BLANKS := $(patsubst %,$(O)/fuzz/blank/%.h,crypto/algapi net/ipv6 net/sock \
-	$(addprefix linux/,atomic bitmap hashtable highmem iosys-map kref kthread minmax mm \
-		moduleparam mutex notifier refcount spinlock time64 wait_bit workqueue xarray))
+FUZZ_BLANKS := $(patsubst %,$(O)/fuzz/blank/%.h,crypto/algapi trace/define_trace \
+	$(addprefix net/,ipv6 net_namespace sock) \
+	$(addprefix linux/,atomic bitmap cache compiler completion delay dma-buf gfp hashtable \
+		highmem hrtimer iosys-map kref kthread llist math minmax mm mmu_notifier \
+		moduleparam mutex nospec notifier nsproxy overflow poll random rbtree refcount \
+		rhashtable rhashtable-types sched/mm sched/signal spinlock string time64 \
+		tracepoint wait wait_bit workqueue xarray))
 
 $(FUZZ_BLANKS):
 	@mkdir -p $(@D) && touch $@
@@ -44,6 +51,7 @@ $(FUZZ_BLANKS):
 FUZZ_OWN_CFLAGS = -include tools/fuzz/kernel.h -Itools/shim -I$(O)/fuzz/blank \
 	-iquote kernel -fwrapv
 $(O)/fuzz/obj/tools/fuzz/input.o: FUZZ_OWN_CFLAGS = -fno-sanitize=fuzzer-no-link
+$(O)/fuzz/obj/tools/fuzz/containers.o: FUZZ_OWN_CFLAGS += -fno-sanitize=fuzzer-no-link
 $(O)/fuzz/obj/tools/fuzz/lane_module.o: FUZZ_OWN_CFLAGS =
 # The library calls lane_module.c before each load, and in place of the system.
 $(O)/fuzz/obj/lib/%.o: FUZZ_OWN_CFLAGS = -fsanitize-coverage=trace-loads

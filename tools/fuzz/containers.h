@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The part of kernel.h with hash tables, bitmaps and an xarray for a few values. */
+/* The part of kernel.h with containers. They are plain, and only fit for few entries. */
 #ifndef FUZZ_CONTAINERS_H
 #define FUZZ_CONTAINERS_H
 
@@ -65,14 +65,92 @@ static inline void *chain_next(const void *entry, size_t offset)
 	for ((bucket) = 0; (bucket) < HASH_SIZE(table); (bucket)++) \
 		hlist_for_each_entry(entry, &(table)[bucket], member)
 
-/* Indices that differ in their lowest bit stay apart. */
-#define DEFINE_XARRAY(name) unsigned long name[2]
-#define xa_load(array, index) ((*(array))[(index) % 2])
-#define xa_store(array, index, value, ...) \
-	(xa_load(array, index) = (unsigned long)(value), 0)
+/* An rhashtable is one chain. */
+#define rhash_head hlist_node
+#define rhashtable hlist_head
+
+struct rhashtable_params {
+	size_t key_len, key_offset, head_offset;
+	bool automatic_shrinking;
+};
+
+void *rhashtable_lookup_fast(struct rhashtable *table, const void *key,
+			     struct rhashtable_params params);
+#define rhashtable_init(table, ...) ((table)->first = NULL, 0)
+#define rhashtable_destroy(...) ((void)0)
+#define rhashtable_insert_fast(table, node, ...) \
+	(allocation_fails() || (chain_add(table, node), false))
+#define rhashtable_remove_fast(table, node, ...) ((void)(table), hash_del(node))
+
+/* A tree is a sorted chain. */
+#define rb_node hlist_node
+#define rb_root_cached hlist_head
+#define RB_ROOT_CACHED ((struct hlist_head){})
+#define rb_entry_safe(node, type, member) \
+	((type *)hlist_entry_safe((void *)(node), type, member))
+#define rb_first_cached(root) ((root)->first)
+#define rb_next(node) ((node)->next)
+#define rb_erase_cached(node, ...) hash_del(node)
+void rb_add_cached(struct rb_node *node, struct rb_root_cached *root,
+		   bool (*less)(struct rb_node *, const struct rb_node *));
+
+struct llist_node {
+	struct llist_node *next;
+};
+
+#define llist_head llist_node
+#define init_llist_head(head) ((head)->next = NULL)
+#define llist_empty(head) (!(head)->next)
+#define llist_add(node, head) \
+	((node)->next = (head)->next, (head)->next = (node))
+#define llist_del_all(head) __atomic_exchange_n(&(head)->next, NULL, 0)
+#define llist_for_each_entry_safe(entry, later, first, member)             \
+	for ((entry) = hlist_entry_safe((void *)(first), typeof(*(entry)), \
+					member);                           \
+	     (entry) &&                                                    \
+	     ((later) = hlist_entry_safe((void *)(entry)->member.next,     \
+					 typeof(*(entry)), member),        \
+	     true);                                                        \
+	     (entry) = (later))
+struct llist_node *llist_reverse_order(struct llist_node *node);
+
+/* An xarray is sorted, and only inserting, reserving and allocating can fail. */
+struct xarray {
+	struct xa_slot *slots;
+	size_t count;
+};
+
+void *xa_load(struct xarray *array, unsigned long index);
+void *xa_set(struct xarray *array, unsigned long index, void *entry);
+void *xa_next(struct xarray *array, unsigned long *index);
+/* Takes the first free index from *@next on. */
+int xa_take(struct xarray *array, u32 *index, void *entry, u32 *next);
+void xa_destroy(struct xarray *array);
+
+#define DEFINE_XARRAY(name) struct xarray name
+#define xa_limit_32b 0
+#define xa_init_flags(array, ...) (*(array) = (struct xarray){})
+#define xa_lock(...) ((void)0)
+#define xa_unlock(...) ((void)0)
 #define xa_mk_value(value) ((void *)(value))
-#define xa_to_value(entry) (entry)
-#define xa_err(result) (result)
+#define xa_to_value(entry) ((unsigned long)(entry))
+#define xa_err(result) ((void)(result), 0)
+#define xa_store(array, index, entry, ...) xa_set(array, index, entry)
+#define xa_erase(array, index) xa_set(array, index, NULL)
+#define xa_reserve(array, index, gfp) \
+	(!xa_load(array, index) && !(gfp) && allocation_fails() ? -ENOMEM : 0)
+#define xa_insert(array, index, entry, gfp)       \
+	(xa_load(array, index)	       ? -EBUSY : \
+	 xa_reserve(array, index, gfp) ?:         \
+					 xa_err(xa_set(array, index, entry)))
+#define xa_alloc(array, index, entry, ...) \
+	xa_take(array, index, entry, &(u32){ 0 })
+#define xa_alloc_cyclic(array, index, entry, limit, next, ...) \
+	((void)(limit), xa_take(array, index, entry, next))
+#define xa_find(array, index, ...) xa_next(array, index)
+#define xa_find_after(array, index, ...) (++*(index), xa_next(array, index))
+#define xa_for_each(array, index, entry) \
+	for ((index) = 0; ((entry) = xa_next(array, &(index))); (index)++)
 
 /* A bitmap has 128 bits. */
 #define DECLARE_BITMAP(name, bits)    \

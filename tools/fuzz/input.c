@@ -68,9 +68,14 @@ void fail_allocation(unsigned int nth)
 	until_failure = nth;
 }
 
+bool allocation_fails(void)
+{
+	return until_failure && !--until_failure;
+}
+
 void *fuzz_alloc(size_t size, bool zeroed)
 {
-	if (until_failure && !--until_failure)
+	if (allocation_fails())
 		return NULL;
 	return zeroed ? calloc(1, size) : malloc(size);
 }
@@ -114,6 +119,12 @@ bool pattern_holds(const void *bytes, size_t length, uint32_t seed,
 			return false;
 	}
 	return true;
+}
+
+/* Enough for what one input frees. With more, fresh pages take most of the time. */
+const char *__asan_default_options(void)
+{
+	return "quarantine_size_mb=16:malloc_context_size=8";
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)

@@ -38,6 +38,7 @@ void input_spoil(void *bytes, size_t length);
 
 /* The module's allocations. The @nth from now fails, unless that is 0. */
 void fail_allocation(unsigned int nth);
+bool allocation_fails(void);
 void *fuzz_alloc(size_t size, bool zeroed);
 
 /* Bytes that depend on @seed and on their place, which is @offset for the first. */

@@ -11,18 +11,27 @@ unsigned long jiffies;
 static LIST_HEAD(queue);
 static u32 random_state;
 
-void queue_after(struct workqueue_struct *any, struct work_struct *work,
+bool queue_after(struct workqueue_struct *any, struct work_struct *work,
 		 unsigned long delay)
 {
 	struct work_struct *other;
 
 	if (!list_empty(&work->node))
-		return;
+		return false;
 	work->due = jiffies + delay;
 	list_for_each_entry(other, &queue, node)
 		if (other->due > work->due)
 			break;
 	list_add_tail(&work->node, &other->node);
+	return true;
+}
+
+void run_timer(struct work_struct *work)
+{
+	struct hrtimer *timer = container_of(work, struct hrtimer, work);
+
+	if (timer->tick(timer) == HRTIMER_RESTART)
+		hrtimer_start(timer);
 }
 
 void pass_time(unsigned long ms)

@@ -14,8 +14,17 @@
 
 #include "input.h"
 
-#define shim_alloc(size) fuzz_alloc(size, false)
-#define shim_calloc(count, size) fuzz_alloc((count) * (size), true)
+/* Of an allocation's flags, only one matters. */
+#define gfp_t int
+#define __GFP_NOFAIL 1
+#define __GFP_HIGH 0
+#define __GFP_NORETRY 0
+#define __GFP_NOWARN 0
+#define GFP_KERNEL 0
+#define GFP_KERNEL_ACCOUNT 0
+#define shim_alloc(size, gfp) ((gfp) ? malloc(size) : fuzz_alloc(size, false))
+#define shim_calloc(count, size, gfp) \
+	((gfp) ? calloc(count, size) : fuzz_alloc((count) * (size), true))
 
 #include <linux/bits.h>
 #include <linux/build_bug.h>
@@ -56,20 +65,32 @@
 	clamp((type)(value), (type)(low), (type)(high))
 #define ALIGN_DOWN(value, unit) ((value) / (unit) * (unit))
 #define ALIGN(value, unit) ALIGN_DOWN(-1 + (unit) + (value), unit)
+#define IS_ALIGNED(value, unit) (!((value) % (unit)))
+#define DIV_ROUND_UP(value, unit) (ALIGN(value, unit) / (unit))
+#define check_add_overflow __builtin_add_overflow
+#define __ffs __builtin_ctzl
+#define swap(a, b) ((b) = __atomic_exchange_n(&(a), b, 0))
+#define array_index_nospec(index, ...) (index)
 #define ARRAY_SIZE COUNT_OF
 #define struct_size(pointer, member, count) \
 	offsetof(typeof(*(pointer)), member[count])
 
 #define __aligned(bytes) __attribute__((aligned(bytes)))
+#define __init
+#define __read_mostly
+#define fallthrough __attribute__((__fallthrough__))
 #define likely(condition) (condition)
 #define unlikely(condition) (condition)
 #define ERR_PTR(error) ((void *)(long)(error))
 #define PTR_ERR(pointer) ((long)(pointer))
 #define IS_ERR(pointer) ((unsigned long)(pointer) > -4096UL)
+#define IS_ERR_OR_NULL(pointer) (!(pointer) || IS_ERR(pointer))
+#define ERR_CAST(pointer) ((void *)(pointer))
 
 /* Nothing is printed, and parameters keep their defaults. */
 #define pr_info_ratelimited(...) ((void)0)
 #define module_param(...)
+#define module_param_named(...)
 #define module_param_cb(name, ops, ...) const void *parameter_##name = ops
 #define MODULE_PARM_DESC(...)
 #define param_set_uint_minmax(...) 0
@@ -79,6 +100,17 @@ struct kernel_param_ops {
 	void *set, *get;
 };
 
+/* Nor is anything traced. */
+#define TP_PROTO(...) (__VA_ARGS__)
+#define TRACE_EVENT(name, parameters, ...)         \
+	static inline void trace_##name parameters \
+	{                                          \
+	}
+#define DEFINE_EVENT(class, name, parameters, ...) \
+	TRACE_EVENT(name, parameters, class)
+#define DECLARE_EVENT_CLASS(...)
+#define TRACE_DEFINE_ENUM(...)
+
 /* Atomics and locks. */
 #define READ_ONCE(variable) (variable)
 #define WRITE_ONCE(variable, value) ((variable) = (value))
@@ -86,20 +118,57 @@ struct kernel_param_ops {
 #define smp_load_acquire(pointer) (*(pointer))
 /* Likewise. */
 #define smp_store_release(pointer, value) (*(pointer) = (value))
+/* Likewise. */
+#define smp_store_mb WRITE_ONCE
+/* Likewise. */
+#define smp_mb() ((void)0)
+#define barrier_data(...) ((void)0)
 #define cmpxchg __sync_val_compare_and_swap
+#define atomic64_t s64
+#define atomic64_read_acquire(atomic) (*(s64 *)(atomic))
+#define atomic64_xchg(atomic, value) \
+	__atomic_exchange_n((s64 *)(atomic), value, 0)
+#define atomic64_cmpxchg(atomic, old, new) cmpxchg((s64 *)(atomic), old, new)
+#define atomic64_fetch_add(value, atomic) \
+	__atomic_fetch_add((s64 *)(atomic), value, 0)
+#define atomic64_inc_return atomic_inc
+#define atomic_long_t s64
+#define atomic_long_read atomic64_read_acquire
+#define atomic_long_add atomic_long_add_return
+#define atomic_long_add_return(value, atomic) \
+	__atomic_add_fetch(atomic, value, 0)
 #define atomic_t int
-#define atomic_read(atomic) (*(atomic))
+#define atomic_read(atomic) (*(int *)(atomic))
 #define atomic_read_acquire atomic_read
-#define atomic_xchg(atomic, value) __atomic_exchange_n(atomic, value, 0)
+#define atomic_xchg(atomic, value) \
+	__atomic_exchange_n((int *)(atomic), value, 0)
+#define atomic_cmpxchg(atomic, old, new) cmpxchg((int *)(atomic), old, new)
+#define atomic_fetch_add(value, atomic) \
+	__atomic_fetch_add((int *)(atomic), value, 0)
 #define atomic_inc(atomic) (++*(atomic))
 #define atomic_dec(atomic) (require(*(atomic) > 0), --*(atomic))
 #define atomic_inc_return atomic_inc
 #define atomic_dec_return_release atomic_dec
 #define atomic_dec_and_test(atomic) (!atomic_dec(atomic))
 #define refcount_t int
+#define refcount_set(count, value) (*(count) = (value))
 #define refcount_inc(count) (require(*(count) > 0), ++*(count))
 #define refcount_dec_and_test atomic_dec_and_test
 #define wake_up_var(...) ((void)0)
+#define wait_var_event(variable, condition) require((variable) && (condition))
+#define __rcu
+#define rcu_read_lock() ((void)0)
+#define rcu_read_unlock() ((void)0)
+#define rcu_dereference READ_ONCE
+#define rcu_assign_pointer WRITE_ONCE
+#define kfree_rcu(memory, ...) free(memory)
+
+struct completion {
+	bool done;
+};
+
+#define init_completion(completion) ((completion)->done = false)
+#define complete(completion) ((completion)->done = true)
 
 struct kref {
 	int count;
@@ -107,6 +176,7 @@ struct kref {
 
 #define kref_init(ref) ((ref)->count = 1)
 #define kref_get(ref) refcount_inc(&(ref)->count)
+#define kref_get_unless_zero(ref) ((ref)->count && kref_get(ref))
 #define kref_put(ref, release) \
 	(atomic_dec(&(ref)->count) ? (void)0 : release(ref))
 
@@ -126,6 +196,13 @@ struct mutex {
 #define spin_lock_init mutex_init
 #define spin_lock mutex_lock
 #define spin_unlock mutex_unlock
+#define rwlock_t struct mutex
+#define read_lock mutex_lock
+#define read_unlock mutex_unlock
+#define write_lock mutex_lock
+#define write_unlock mutex_unlock
+#define spin_lock_bh mutex_lock
+#define spin_unlock_bh mutex_unlock
 #define spin_lock_irq mutex_lock
 #define spin_unlock_irq mutex_unlock
 #define spin_lock_irqsave(lock, flags) ((flags) = mutex_lock(lock))
@@ -136,6 +213,9 @@ struct mutex {
 #define MSEC_PER_SEC 1000
 #define USEC_PER_MSEC 1000L
 #define USEC_PER_SEC 1000000L
+#define NSEC_PER_USEC 1000L
+#define NSEC_PER_MSEC 1000000L
+#define usleep_range(...) require(false)
 #define msecs_to_jiffies(ms) (ms)
 #define time_after(a, b) ((long)((b) - (a)) < 0)
 #define time_before(a, b) time_after(b, a)
@@ -155,7 +235,7 @@ struct delayed_work {
 };
 
 struct workqueue_struct;
-void queue_after(struct workqueue_struct *any, struct work_struct *work,
+bool queue_after(struct workqueue_struct *any, struct work_struct *work,
 		 unsigned long delay);
 /* Runs all that comes due while so much time passes. */
 void pass_time(unsigned long ms);
@@ -174,7 +254,32 @@ void kernel_reset(void);
 #define mod_delayed_work(queue, item, delay) \
 	(cancel_work(&(item)->work), queue_delayed_work(queue, item, delay))
 
+#define alloc_workqueue(...) NULL
+#define destroy_workqueue(...) ((void)0)
+#define kthread_work work_struct
+#define kthread_init_work INIT_WORK
+
+enum hrtimer_restart {
+	HRTIMER_NORESTART,
+	HRTIMER_RESTART
+};
+
+/* Any delay is a millisecond. */
+struct hrtimer {
+	struct work_struct work;
+	enum hrtimer_restart (*tick)(struct hrtimer *timer);
+};
+
+void run_timer(struct work_struct *work);
+
+#define hrtimer_setup(timer, function, ...) \
+	(INIT_WORK(&(timer)->work, run_timer), (timer)->tick = (function))
+#define hrtimer_start(timer, ...) queue_delayed_work(NULL, timer, 1)
+#define hrtimer_forward_now(...) ((void)0)
+#define hrtimer_cancel cancel_delayed_work_sync
+
 u32 get_random_u32(void);
+#define get_random_u64 get_random_u32
 #define get_random_bytes(bytes, length) \
 	pattern_fill(bytes, length, get_random_u32(), 0)
 #define crypto_memneq memcmp
@@ -198,11 +303,34 @@ struct page;
 
 /* Only named by what is compiled here. */
 struct netlink_ext_ack;
-struct iosys_map {
+struct device;
+
+struct file {
+	void *private_data;
 };
 
-struct kthread_work {
+struct iosys_map {
+	bool is_iomem;
 };
+
+#define iosys_map_is_set(...) false
+#define GENMASK_ULL(high, low) (BIT_ULL((high) + 1) - BIT_ULL(low))
+#define wait_queue_head_t int
+#define EMPTY_STRUCT(name) \
+	struct name {      \
+	}
+EMPTY_STRUCT(mmu_notifier);
+EMPTY_STRUCT(rcu_head);
+EMPTY_STRUCT(wait_queue_entry);
+
+/* There is one process, in no namespace or cgroup, and it gets no signals. */
+struct net;
+#define get_pid(...) NULL
+#define put_pid(...) ((void)0)
+#define get_net(...) NULL
+#define put_net(...) ((void)0)
+#define set_active_memcg(memcg) ((void)0, (void *)(memcg))
+#define fatal_signal_pending(...) false
 
 #include "containers.h"
 

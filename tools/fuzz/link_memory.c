@@ -84,7 +84,7 @@ bool memory_is_unpinned(void)
 int tgw_buffer_fault(struct tgw_buffer *buffer, u64 offset, u64 length,
 		     bool write, struct tgw_fault *fault)
 {
-	struct pending_fault *pending = kmalloc(sizeof(*pending));
+	struct pending_fault *pending = kmalloc(sizeof(*pending), GFP_KERNEL);
 
 	check_range(buffer, offset, length);
 	if (!pending)

@@ -84,6 +84,17 @@ static inline void list_splice_tail_init(struct list_head *from,
 #define list_first_entry(head, type, member) \
 	list_entry((head)->next, type, member)
 
+#define list_last_entry(head, type, member) \
+	list_entry((head)->prev, type, member)
+#define list_prev_entry(entry, member)                                  \
+	list_last_entry((struct list_head *)((char *)(entry) +          \
+					     offsetof(typeof(*(entry)), \
+						      member)),         \
+			typeof(*(entry)), member)
+#define list_is_first(node, head) ((node)->prev == (head))
+#define list_is_singular(head) \
+	(!list_empty(head) && (head)->next == (head)->prev)
+
 #define list_first_entry_or_null(head, type, member) \
 	(list_empty(head) ? NULL : list_entry((head)->next, type, member))
 

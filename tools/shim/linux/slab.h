@@ -6,15 +6,16 @@
 
 /* A program that wants allocations to fail defines this first. */
 #ifndef shim_alloc
-#define shim_alloc(size) malloc(size)
-#define shim_calloc(count, size) calloc(count, size)
+#define shim_alloc(size, ...) malloc(size)
+#define shim_calloc(count, size, ...) calloc(count, size)
 #endif
 
-#define kmalloc(size, ...) shim_alloc(size)
-#define kvmalloc(size, ...) shim_alloc(size)
-#define kmalloc_array(count, size, ...) shim_alloc((size_t)(count) * (size))
-#define kzalloc(size, ...) shim_calloc(1, size)
-#define kvcalloc(count, size, ...) shim_calloc(count, size)
+#define kmalloc shim_alloc
+#define kvmalloc shim_alloc
+#define kmalloc_array(count, size, gfp) \
+	shim_alloc((size_t)(count) * (size), gfp)
+#define kzalloc(size, gfp) shim_calloc(1, size, gfp)
+#define kvcalloc shim_calloc
 #define kfree(memory) free(memory)
 #define kvfree(memory) free(memory)
 
