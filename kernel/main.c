@@ -4,6 +4,7 @@
 #include "endpoint/endpoint.h"
 #include "inspect/inspect.h"
 #include "link/link.h"
+#include "mem/user.h"
 #include "version.h"
 
 static int __init tgw_init(void)
@@ -13,12 +14,12 @@ static int __init tgw_init(void)
 	err = tgw_stats_init();
 	if (err)
 		return err;
-	err = tgw_cores_init();
+	err = tgw_users_init();
 	if (err)
 		goto exit_stats;
 	err = tgw_link_init();
 	if (err)
-		goto exit_cores;
+		goto exit_users;
 	err = tgw_netlink_init();
 	if (err)
 		goto exit_link;
@@ -32,8 +33,8 @@ exit_netlink:
 	tgw_netlink_exit();
 exit_link:
 	tgw_link_exit();
-exit_cores:
-	tgw_cores_exit();
+exit_users:
+	tgw_users_exit();
 exit_stats:
 	tgw_stats_exit();
 	return err;
@@ -47,6 +48,7 @@ static void __exit tgw_exit(void)
 	/* Losing the links frees closed endpoints that still had to send. */
 	tgw_link_exit();
 	tgw_cores_exit();
+	tgw_users_exit();
 	tgw_glances_exit();
 	tgw_stats_exit();
 }

@@ -189,6 +189,16 @@ void tgw_endpoint_corrupt(struct tgw_endpoint *ep)
 	shut_down_soon(ep);
 }
 
+void tgw_endpoint_evict(struct tgw_core *core)
+{
+	if (core->closing)
+		return;
+	pr_info_ratelimited(
+		"ending an endpoint of process %d: its cgroup holds twice its limit\n",
+		pid_nr(core->owner));
+	shut_down_soon(tgw_endpoint_of(core));
+}
+
 static void endpoint_init(struct tgw_endpoint *ep,
 			  const struct tgw_setup *setup)
 {

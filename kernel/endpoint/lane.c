@@ -298,7 +298,7 @@ static int check_room(struct tgw_endpoint *ep, struct tgw_peer *peer,
 
 /*
  * Unlocks @ep. If @peer is local and open, then locks its endpoint and returns
- * that side of the pair.
+ * that side of the pair, unless the caller is killed.
  */
 static struct tgw_peer *lock_other_side(struct tgw_endpoint *ep,
 					struct tgw_peer *peer,
@@ -314,8 +314,10 @@ static struct tgw_peer *lock_other_side(struct tgw_endpoint *ep,
 	tgw_core_unlock(&ep->core);
 	/* Others wait for what is in the batch, so do not sleep on it. */
 	tgw_batch_run(batch);
-	if (other_side)
-		tgw_core_lock(other, batch);
+	if (other_side && tgw_core_lock_killable(other, batch)) {
+		tgw_core_put(other);
+		return NULL;
+	}
 	return other_side;
 }
 

@@ -32,7 +32,7 @@ bool tgw_poller_adopt(struct tgw_endpoint *ep)
 {
 	struct poller *poller;
 
-	if (list_empty(&pollers) || ep->core.slow)
+	if (list_empty(&pollers) || tgw_core_shuns_visitors(&ep->core))
 		return false;
 	spin_lock(&pollers_lock);
 	poller = list_first_entry_or_null(&pollers, struct poller, node);
@@ -74,7 +74,7 @@ static bool poll_endpoint(struct tgw_endpoint *ep)
 	}
 	tgw_route_poll(&ep->core, &batch);
 	tgw_batch_run(&batch);
-	return !READ_ONCE(ep->error) && !READ_ONCE(ep->core.slow) &&
+	return !READ_ONCE(ep->error) && !tgw_core_shuns_visitors(&ep->core) &&
 	       time_before_eq(jiffies, ep->doorbell.last_polled + idle);
 }
 

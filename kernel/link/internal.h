@@ -201,6 +201,8 @@ struct tgw_link {
 	/* As they were when the mutex could last be had for a report. */
 	struct tgw_link_gauges gauges;
 	bool met;
+	/* Somebody other than @creator has asked for it. */
+	bool shared;
 	/* An earlier link to this incarnation has yet to report its loss. */
 	bool held_back;
 	bool sever;
@@ -244,6 +246,8 @@ struct tgw_link {
 	unsigned int refusals;
 	/* Connections that ended with work undone since any was done. */
 	unsigned int fruitless;
+	/* Those that were replaced for a stuck window since any was finished. */
+	unsigned int stuck_connections;
 	/* Ticks since the other side was last heard. */
 	unsigned int silence;
 

@@ -26,6 +26,9 @@ struct tgw_link;
 /* The link cuts a frame that is longer than a packet, and joins it again. */
 #define TGW_FRAME_MAX (SZ_32K + 256)
 
+/* No user has this one. */
+#define TGW_ANY_UID U32_MAX
+
 /* From kvmalloc(); whoever holds it last calls kvfree(). */
 struct tgw_frame {
 	struct list_head node;
@@ -83,6 +86,8 @@ void tgw_link_hold(struct tgw_link *link);
 void tgw_link_put(struct tgw_link *link);
 struct tgw_host *tgw_link_host(const struct tgw_link *link);
 u64 tgw_link_incarnation(const struct tgw_link *link);
+/* For a lost link: the one uid that can have pairs on it, or else TGW_ANY_UID. */
+u32 tgw_link_sole_user(const struct tgw_link *link);
 /* Whether it is lost with -EREMCHG, which it may not have reported yet. */
 bool tgw_link_is_superseded(const struct tgw_link *link);
 

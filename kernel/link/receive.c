@@ -133,9 +133,11 @@ static int link_take_event(struct tgw_link *link, struct tgw_batch *batch)
 		tgw_link_uncork(link, batch);
 		break;
 	case TGW_CONN_WRITTEN:
+		link->stuck_connections = 0;
 		tgw_sources_written(link, batch);
 		break;
 	case TGW_CONN_REVOKED:
+		link->stuck_connections = 0;
 		tgw_sinks_revoked(link, batch);
 		break;
 	}

@@ -20,8 +20,8 @@
 #define MAX_UNMET_LINKS_TO_ADDRESS 8
 /* A host can invent incarnations too, and they do meet. */
 #define MAX_LINKS_FROM_ADDRESS 128
-/* No user has this uid. It stands for the hosts that call us. */
-#define CALLER U32_MAX
+/* Stands for the hosts that call us. */
+#define CALLER TGW_ANY_UID
 
 /* A leaf, but for the spinlocks of links and connections. */
 DEFINE_MUTEX(tgw_links_lock);
@@ -188,6 +188,7 @@ static struct tgw_link *link_get(struct tgw_host *host, u64 incarnation,
 		if (IS_ERR(link))
 			return link;
 	}
+	link->shared |= uid != link->creator;
 	kref_get(&link->refs);
 	/* It may be new, or resting. */
 	if (atomic_inc_return(&link->watchers) == 1)
@@ -266,6 +267,16 @@ struct tgw_host *tgw_link_host(const struct tgw_link *link)
 u64 tgw_link_incarnation(const struct tgw_link *link)
 {
 	return link->incarnation;
+}
+
+u32 tgw_link_sole_user(const struct tgw_link *link)
+{
+	u32 uid;
+
+	mutex_lock(&tgw_links_lock);
+	uid = link->met || link->shared ? TGW_ANY_UID : link->creator;
+	mutex_unlock(&tgw_links_lock);
+	return uid;
 }
 
 bool tgw_link_is_superseded(const struct tgw_link *link)

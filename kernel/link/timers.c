@@ -14,6 +14,9 @@
 #define TICKS_TO_REPLACE 4
 #define TICKS_PER_REPLACEMENT 2
 #define TICKS_FOR_A_WINDOW 30
+/* However short the timeout. */
+#define MS_FOR_A_WINDOW (30 * MSEC_PER_SEC)
+#define MAX_STUCK_CONNECTIONS 3
 
 static unsigned int link_timeout_ms = 10 * MSEC_PER_SEC;
 static unsigned int link_idle_ms = 300 * MSEC_PER_SEC;
@@ -114,7 +117,8 @@ static bool link_bulk_is_stuck(struct tgw_link *link)
 	sinks = &link->channel->sinks;
 	sources->stuck += sources->started != sources->finished;
 	sinks->stuck += sinks->exposed != sinks->revoked;
-	return max(sources->stuck, sinks->stuck) >= TICKS_FOR_A_WINDOW;
+	return max(sources->stuck, sinks->stuck) >=
+	       max_t(u32, TICKS_FOR_A_WINDOW, MS_FOR_A_WINDOW / tick_ms());
 }
 
 static void link_count_silence(struct tgw_link *link)
@@ -125,7 +129,11 @@ static void link_count_silence(struct tgw_link *link)
 		tgw_link_lose(link, link_silent_error(link));
 		return;
 	}
-	if (link_should_start_over(link) || link_bulk_is_stuck(link)) {
+	if (link_bulk_is_stuck(link)) {
+		tgw_link_break(link, -ETIMEDOUT);
+		if (++link->stuck_connections == MAX_STUCK_CONNECTIONS)
+			tgw_link_lose(link, -EHOSTDOWN);
+	} else if (link_should_start_over(link)) {
 		tgw_link_break(link, -ETIMEDOUT);
 	} else if (link->state == TGW_LINK_UP) {
 		if (link->silence >= TICKS_TO_PING) {

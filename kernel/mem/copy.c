@@ -12,8 +12,7 @@
 #include "dmabuf.h"
 #include "space.h"
 
-/* Enough for 64 KiB at any alignment. */
-#define STACK_PAGES 17
+#define STACK_PAGES TGW_UNCOUNTED_PAGES
 #define BOUNCE_BYTES SZ_8K
 
 /* A contiguous stretch of a buffer: at @user if that is set, else in @window. */

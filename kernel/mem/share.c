@@ -23,6 +23,12 @@ struct tgw_share {
 static DEFINE_MUTEX(shares_lock);
 static LIST_HEAD(shares);
 
+/* In pages. Beyond the high mark, processes are throttled. */
+static unsigned long limit_of(const struct page_counter *memory)
+{
+	return min(READ_ONCE(memory->max), READ_ONCE(memory->high));
+}
+
 /* NULL if no limit is below the machine's memory. */
 static const struct page_counter *lowest_limit(struct mem_cgroup *memcg)
 {
@@ -31,9 +37,9 @@ static const struct page_counter *lowest_limit(struct mem_cgroup *memcg)
 	unsigned long pages = totalram_pages();
 
 	for (; memcg; memcg = parent_mem_cgroup(memcg)) {
-		if (READ_ONCE(memcg->memory.max) < pages) {
+		if (limit_of(&memcg->memory) < pages) {
 			lowest = &memcg->memory;
-			pages = READ_ONCE(lowest->max);
+			pages = limit_of(lowest);
 		}
 	}
 #endif
@@ -44,10 +50,42 @@ u64 tgw_memory_limit(void)
 {
 	struct mem_cgroup *memcg = get_mem_cgroup_from_mm(current->mm);
 	const struct page_counter *memory = lowest_limit(memcg);
-	u64 pages = memory ? READ_ONCE(memory->max) : totalram_pages();
+	u64 pages = memory ? limit_of(memory) : totalram_pages();
 
 	mem_cgroup_put(memcg);
 	return pages << PAGE_SHIFT;
+}
+
+#ifdef CONFIG_MEMCG
+/* The usage changes all the time, so it is read only where there is a mark. */
+static bool is_above_high(struct page_counter *counter)
+{
+	unsigned long high = READ_ONCE(counter->high);
+
+	return high != PAGE_COUNTER_MAX && page_counter_read(counter) > high;
+}
+#endif
+
+bool tgw_memory_is_throttled(struct mem_cgroup *memcg)
+{
+#ifdef CONFIG_MEMCG
+	for (; memcg; memcg = parent_mem_cgroup(memcg))
+		if (is_above_high(&memcg->memory) ||
+		    is_above_high(&memcg->swap))
+			return true;
+#endif
+	return false;
+}
+
+bool tgw_memory_is_overdrawn(struct mem_cgroup *memcg)
+{
+#ifdef CONFIG_MEMCG
+	for (; memcg; memcg = parent_mem_cgroup(memcg))
+		if (page_counter_read(&memcg->memory) / 2 >
+		    READ_ONCE(memcg->memory.max))
+			return true;
+#endif
+	return false;
 }
 
 static struct tgw_share *share_of(const struct page_counter *memory)
@@ -115,5 +153,5 @@ bool __tgw_stake_is_full(const struct tgw_stake *stake,
 
 	return stake->bytes[holding] > SMALL_STAKE &&
 	       atomic_long_read(&share->bytes[holding]) >> PAGE_SHIFT >=
-		       READ_ONCE(share->memory->max) / 4;
+		       limit_of(share->memory) / 4;
 }

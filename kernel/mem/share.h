@@ -28,6 +28,11 @@ struct tgw_stake {
 /* The most memory that the calling process's cgroups allow, in bytes. */
 u64 tgw_memory_limit(void);
 
+/* Whether an allocation for @memcg would be made to sleep, as a penalty. */
+bool tgw_memory_is_throttled(struct mem_cgroup *memcg);
+/* Whether it, or a cgroup above it, holds twice its limit. */
+bool tgw_memory_is_overdrawn(struct mem_cgroup *memcg);
+
 /* The caller keeps @memcg until the stake is destroyed. */
 int tgw_stake_init(struct tgw_stake *stake, struct mem_cgroup *memcg);
 void tgw_stake_destroy(struct tgw_stake *stake);

@@ -217,18 +217,22 @@ static void fault_work(struct kthread_work *work)
 	struct tgw_fault *fault = container_of(work, struct tgw_fault, work);
 	struct tgw_buffer *buffer = fault->buffer;
 	struct tgw_space *space = buffer->space;
+	struct mem_cgroup *outer;
 	TGW_DEFINE_BATCH(batch);
 	int err = 0;
 
 	if (unlikely(buffer->dmabuf) && set_faulting(space, false) &&
 	    tgw_fences_await(fault))
 		return;
+	/* For the page tables: a thread has no cgroup to charge by itself. */
+	outer = set_active_memcg(space->memcg);
 	if (tgw_space_begin_wait(space))
 		err = buffer->dmabuf ? tgw_dmabuf_begin(buffer, fault->write,
 							fault->nic) :
 				       fault_in(fault);
 	if (!tgw_space_end_wait(space))
 		err = -ESRCH;
+	set_active_memcg(outer);
 
 	fault->done(fault, err, &batch);
 	tgw_batch_run(&batch);

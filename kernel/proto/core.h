@@ -13,7 +13,8 @@
  *
  * A process can keep its own core's lock for long, so links and other endpoints
  * do not wait for it. They try it, and else leave their frame in the inbox for
- * the holder to see to. Nor do they get it while its searches are slow.
+ * the holder to see to. Nor do they get it while its searches are slow, its queues
+ * are deep, or its cgroup makes allocations sleep.
  *
  * Functions that take a core, peer, operation or message need the core's lock
  * unless they say otherwise.
@@ -68,6 +69,7 @@ struct tgw_core {
 	struct mem_cgroup *outer_memcg; /* likewise */
 	bool visiting; /* the holder is not there on the owner's behalf */
 	bool slow; /* read without the lock too */
+	bool deep; /* likewise */
 	unsigned long slow_until;
 	bool closing; /* takes no more receives */
 	bool closed; /* read without the lock too */
@@ -119,9 +121,6 @@ struct tgw_core {
 	struct tgw_mover mover;
 };
 
-extern struct workqueue_struct *tgw_workqueue;
-
-int tgw_cores_init(void);
 /* Waits until every core is freed. */
 void tgw_cores_exit(void);
 
@@ -135,16 +134,21 @@ void tgw_core_address(struct tgw_core *core, struct tgw_wire_address *address);
 struct tgw_core *tgw_core_find(const struct tgw_host *host, u64 id);
 struct tgw_core *tgw_core_next(unsigned long *id);
 void tgw_core_put(struct tgw_core *core);
+
+/* lock.c */
+void tgw_core_init_lock(struct tgw_core *core);
 /* Queues @work, which gets a reference to drop. */
 void tgw_core_queue(struct tgw_core *core, struct work_struct *work);
 /* Has the inbox, released operations and chores seen to, soon after @batch runs. */
 void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch);
 /* The caller holds a reference, and runs @batch after unlocking. */
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch);
+int tgw_core_lock_killable(struct tgw_core *core, struct tgw_batch *batch);
 bool tgw_core_trylock(struct tgw_core *core, struct tgw_batch *batch);
 /* For a reader, who does none of the core's work. Fails with -EBUSY or -EINTR. */
 int tgw_core_lock_to_read(struct tgw_core *core);
 
+/* These need the lock. */
 void tgw_core_unlock_after_reading(struct tgw_core *core);
 void tgw_core_unlock(struct tgw_core *core);
 /* Fails all operations, except that short and buffered sends still go out. */
@@ -157,6 +161,13 @@ static inline void *tgw_alloc_overdrawn(size_t size)
 {
 	return kvmalloc(size, TGW_GFP | __GFP_HIGH) ?:
 		       kvmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
+}
+
+/* Whether a visit could take long. Needs no lock. */
+static inline bool tgw_core_shuns_visitors(const struct tgw_core *core)
+{
+	return READ_ONCE(core->slow) || READ_ONCE(core->deep) ||
+	       tgw_memory_is_throttled(core->space.memcg);
 }
 
 static inline void tgw_core_get(struct tgw_core *core)

@@ -201,8 +201,10 @@ static void revisit_throttled(struct tgw_budget *budget)
 	struct tgw_peer *peer, *next;
 
 	list_for_each_entry_safe(peer, next, &budget->throttled,
-				 credit.throttled)
+				 credit.throttled) {
 		tgw_credit_update(peer);
+		cond_resched();
+	}
 }
 
 static bool has_spare_memory(const struct tgw_core *core)
@@ -226,8 +228,10 @@ void tgw_credit_want(struct tgw_core *core, struct tgw_peer *peer)
 	}
 	if (!peer) {
 		list_for_each_entry(peer, &core->budget.throttled,
-				    credit.throttled)
+				    credit.throttled) {
 			grant(peer, true);
+			cond_resched();
+		}
 	} else if (!list_empty(&peer->credit.throttled)) {
 		grant(peer, true);
 	}

@@ -4,7 +4,6 @@
 
 #include "frame.h"
 #include "inbox.h"
-#include "limits.h"
 #include "op.h"
 #include "pair.h"
 
@@ -13,11 +12,10 @@
  * under half of this in flight, besides a FINISH for each of our operations.
  */
 #define BACKLOG_MAX SZ_8M
-/* At least what a FINISH or an OPEN takes while it waits. */
-#define SMALL_FRAME_COST 256
-
-static_assert(sizeof(struct tgw_frame) + sizeof(struct tgw_wire_open) <=
-	      SMALL_FRAME_COST);
+#define FINISH_COST (sizeof(struct tgw_frame) + sizeof(struct tgw_wire_control))
+/* About 200,000 of them. */
+#define OPENS_BACKLOG_MAX SZ_32M
+#define VISIT_JIFFIES 2
 
 void tgw_inbox_add(struct tgw_core *to, struct tgw_link *link,
 		   struct tgw_frame *frame, struct tgw_batch *batch)
@@ -77,31 +75,43 @@ static void receive(struct tgw_core *core, struct tgw_frame *frame)
 	kvfree(frame);
 }
 
-void tgw_inbox_read(struct tgw_core *core)
+bool tgw_inbox_read(struct tgw_core *core)
 {
+	unsigned long end_of_visit = jiffies + VISIT_JIFFIES;
 	struct tgw_frame *frame, *next;
 	LIST_HEAD(frames);
 
 	/* Whoever adds a frame that this misses kicks the core afterwards. */
 	if (list_empty(&core->inbox))
-		return;
+		return true;
 	spin_lock(&core->inbox_lock);
 	list_splice_init(&core->inbox, &frames);
 	spin_unlock(&core->inbox_lock);
 
 	list_for_each_entry_safe(frame, next, &frames, node) {
+		list_del(&frame->node);
 		receive(core, frame);
+		if (core->visiting && time_after(jiffies, end_of_visit))
+			break;
 		cond_resched();
 	}
+	if (list_empty(&frames))
+		return true;
+	spin_lock(&core->inbox_lock);
+	list_splice_init(&frames, &core->inbox);
+	spin_unlock(&core->inbox_lock);
+	return false;
 }
 
-/* It cannot be refused, so a full cgroup is overdrawn. */
+/* It cannot be refused, and a link must not wait while the cgroup reclaims. */
 static struct tgw_frame *alloc_deferred(struct tgw_core *core, size_t length)
 {
 	struct mem_cgroup *outer = set_active_memcg(core->space.memcg);
 	struct tgw_frame *frame;
+	size_t size = struct_size(frame, bytes, length);
 
-	frame = tgw_alloc_overdrawn(struct_size(frame, bytes, length));
+	frame = kmalloc(size, (TGW_GFP | __GFP_HIGH) & ~__GFP_DIRECT_RECLAIM);
+	frame = frame ?: tgw_alloc_overdrawn(size);
 	set_active_memcg(outer);
 	frame->length = length;
 	return frame;
@@ -118,16 +128,14 @@ static long defer(struct tgw_core *core, struct tgw_link *link,
 	return backlog;
 }
 
-/* No more may wait than could be admitted. */
 static void defer_open(struct tgw_core *core, struct tgw_link *link,
-		       const void *bytes, size_t length,
+		       const struct tgw_wire_open *open,
 		       struct tgw_batch *batch)
 {
-	if (atomic_long_read(&core->opens_backlog) / SMALL_FRAME_COST <
-	    tgw_limit(peers_per_endpoint))
-		defer(core, link, bytes, length, batch);
+	if (atomic_long_read(&core->opens_backlog) < OPENS_BACKLOG_MAX)
+		defer(core, link, open, sizeof(*open), batch);
 	else
-		tgw_pair_refuse(core->host, link, bytes, -ENOSPC, batch);
+		tgw_pair_refuse(core->host, link, open, -ENOSPC, batch);
 }
 
 static void defer_in_pair(struct tgw_core *core, struct tgw_link *link,
@@ -139,7 +147,7 @@ static void defer_in_pair(struct tgw_core *core, struct tgw_link *link,
 		tgw_contact_get(core, le32_to_cpu(last.to_peer));
 
 	if (defer(core, link, bytes, length, batch) <=
-	    BACKLOG_MAX + READ_ONCE(core->most_ops) * SMALL_FRAME_COST)
+	    BACKLOG_MAX + READ_ONCE(core->most_ops) * FINISH_COST)
 		return;
 	/* A malformed frame ends the pair, after all that came before. */
 	WRITE_ONCE(from->flooded, true);
@@ -187,7 +195,7 @@ static void take_frame(struct tgw_core *core, struct tgw_link *link,
 		tgw_frame_receive(core, link, header, length);
 		tgw_core_unlock(core);
 	} else if (header->type == TGW_FRAME_OPEN) {
-		defer_open(core, link, header, length, batch);
+		defer_open(core, link, (const void *)header, batch);
 	} else {
 		defer_in_pair(core, link, header, length, batch);
 	}
@@ -208,26 +216,36 @@ void tgw_proto_link_frame(struct tgw_link *link, const void *bytes,
 		tgw_core_put(core);
 }
 
-void tgw_proto_link_lost(struct tgw_link *link, int err,
+static void tell_of_loss(struct tgw_core *core, struct tgw_link *link, int err,
 			 struct tgw_batch *batch)
 {
 	struct tgw_frame *frame;
+
+	if (READ_ONCE(core->closed)) {
+		/* Unloading relies on every link being let go of here. */
+		tgw_core_lock(core, batch);
+		fail_pairs(core, link, err);
+		tgw_core_unlock(core);
+	} else if (READ_ONCE(core->uses_links)) {
+		frame = alloc_deferred(core, 0);
+		frame->error = err;
+		tgw_inbox_add(core, link, frame, batch);
+	}
+}
+
+void tgw_proto_link_lost(struct tgw_link *link, int err,
+			 struct tgw_batch *batch)
+{
+	/* The links that one user invents must not keep the others' endpoints busy. */
+	u32 uid = tgw_link_sole_user(link);
 	struct tgw_core *core;
 	unsigned long id;
 
 	/* Either we see uses_links, or tgw_link_get() sees the loss. */
 	smp_mb();
 	for (id = 0; (core = tgw_core_next(&id)); id++) {
-		if (READ_ONCE(core->closed)) {
-			/* Unloading relies on every link being let go of here. */
-			tgw_core_lock(core, batch);
-			fail_pairs(core, link, err);
-			tgw_core_unlock(core);
-		} else if (READ_ONCE(core->uses_links)) {
-			frame = alloc_deferred(core, 0);
-			frame->error = err;
-			tgw_inbox_add(core, link, frame, batch);
-		}
+		if (uid == TGW_ANY_UID || uid == core->uid)
+			tell_of_loss(core, link, err, batch);
 		tgw_core_put(core);
 		cond_resched();
 	}

@@ -442,19 +442,29 @@ static bool held_fill(struct tgw_held_queue *queue, unsigned int i,
 	return true;
 }
 
+static struct tgw_match_table *held_table_with(struct tgw_held_queue *queue,
+					       const struct tgw_key *mask)
+{
+	unsigned int i;
+
+	for (i = 0; i < queue->index.table_count; i++)
+		if (has_mask(&queue->tables[i], mask))
+			return &queue->tables[i];
+	return NULL;
+}
+
 /* A message has no mask, so a table waits for a receive that needs it. */
 static struct tgw_match_table *held_table(struct tgw_held_queue *queue,
 					  const struct tgw_key *mask)
 {
-	struct tgw_match_table *table = queue->tables;
+	struct tgw_match_table *table = held_table_with(queue, mask);
 	struct tgw_match_index *index = &queue->index;
-	unsigned int i;
+	unsigned int i = index->table_count;
 	size_t node;
 
-	for (i = 0; i < index->table_count; i++, table++)
-		if (has_mask(table, mask))
-			return table;
-
+	if (table)
+		return table;
+	table = queue->tables + i;
 	node = offsetof(struct tgw_held, nodes) + i * sizeof(struct list_head);
 	if (queue->count <= TGW_MATCH_DEEP || i == TGW_HELD_TABLES ||
 	    !table_init(index, table, mask,
@@ -477,6 +487,22 @@ static bool held_catch_up(struct tgw_held_queue *queue)
 	return true;
 }
 
+static struct tgw_held *held_walk(struct tgw_held_queue *queue,
+				  struct list_head *from,
+				  const struct tgw_key *key,
+				  const struct tgw_key *mask)
+{
+	struct tgw_held *entry = list_entry(from, struct tgw_held, all);
+	size_t steps = 0;
+
+	list_for_each_entry_from(entry, &queue->all, all) {
+		if (tgw_key_matches(&entry->key, key, mask))
+			return entry;
+		crawl(&queue->index, &steps);
+	}
+	return NULL;
+}
+
 struct tgw_held *tgw_held_find(struct tgw_held_queue *queue,
 			       const struct tgw_key *key,
 			       const struct tgw_key *mask)
@@ -484,24 +510,25 @@ struct tgw_held *tgw_held_find(struct tgw_held_queue *queue,
 	struct tgw_match_table *table;
 	const struct tgw_key *found;
 	struct tgw_held *entry;
-	size_t steps = 0;
 
 	entry = list_first_entry_or_null(&queue->all, struct tgw_held, all);
 	if (!entry || tgw_key_matches(&entry->key, key, mask))
 		return entry;
 
 	table = held_table(queue, mask);
-	if (table && (queue->index.fresh_count <= TGW_MATCH_DEEP ||
-		      held_catch_up(queue))) {
-		found = table_find(table, key);
-		if (found)
-			return container_of(found, struct tgw_held, key);
-		entry = list_entry(queue->index.fresh, struct tgw_held, all);
-	}
-	list_for_each_entry_from(entry, &queue->all, all) {
-		if (tgw_key_matches(&entry->key, key, mask))
-			return entry;
-		crawl(&queue->index, &steps);
-	}
-	return NULL;
+	if (!table || (queue->index.fresh_count > TGW_MATCH_DEEP &&
+		       !held_catch_up(queue)))
+		return held_walk(queue, queue->all.next, key, mask);
+	found = table_find(table, key);
+	return found ? container_of(found, struct tgw_held, key) :
+		       held_walk(queue, queue->index.fresh, key, mask);
+}
+
+struct tgw_held *tgw_held_find_from(struct tgw_held_queue *queue,
+				    struct list_head *from,
+				    const struct tgw_key *key,
+				    const struct tgw_key *mask)
+{
+	return held_table_with(queue, mask) ? tgw_held_find(queue, key, mask) :
+					      held_walk(queue, from, key, mask);
 }

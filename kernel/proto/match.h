@@ -108,5 +108,10 @@ void tgw_held_remove(struct tgw_held_queue *queue, struct tgw_held *entry);
 struct tgw_held *tgw_held_find(struct tgw_held_queue *queue,
 			       const struct tgw_key *key,
 			       const struct tgw_key *mask);
+/* The same, if none before @from in the queue's list matches. It builds no table. */
+struct tgw_held *tgw_held_find_from(struct tgw_held_queue *queue,
+				    struct list_head *from,
+				    const struct tgw_key *key,
+				    const struct tgw_key *mask);
 
 #endif /* TGW_PROTO_MATCH_H */

@@ -140,13 +140,29 @@ void tgw_recv_accept(struct tgw_op *op, struct tgw_message *found)
 	tgw_deliver(op, found);
 }
 
-/* Returns whether @whole has taken @message and wants more. */
-static bool accept_part(struct tgw_op *whole, struct tgw_message *message)
+/* Takes @message and those after it that match. Returns whether @whole wants more. */
+static bool accept_parts(struct tgw_op *whole, struct tgw_message *message,
+			 const struct tgw_key *mask)
 {
-	if (!tgw_deliver_fits(whole, message))
-		return false;
-	unhold(message);
-	return tgw_deliver_part(whole, message);
+	struct tgw_core *core = whole->core;
+	struct list_head *rest;
+	struct tgw_held *entry;
+
+	for (;;) {
+		if (!tgw_deliver_fits(whole, message))
+			return false;
+		rest = message->held.all.next;
+		unhold(message);
+		if (!tgw_deliver_part(whole, message) ||
+		    (!core->visiting && fatal_signal_pending(current)))
+			return false;
+		cond_resched();
+		entry = tgw_held_find_from(&core->held, rest,
+					   &whole->result.key, mask);
+		if (!entry)
+			return true;
+		message = container_of(entry, struct tgw_message, held);
+	}
 }
 
 void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
@@ -158,12 +174,10 @@ void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
 	found = core->closing ? ERR_PTR(-ESHUTDOWN) :
 				tgw_recv_look(core, key, mask);
 	while (takes_many(op) && !IS_ERR_OR_NULL(found)) {
-		if (!accept_part(op, found) ||
-		    (!core->visiting && fatal_signal_pending(current))) {
+		if (!accept_parts(op, found, mask)) {
 			tgw_op_end(op, 0);
 			return;
 		}
-		cond_resched();
 		found = tgw_recv_look(core, key, mask);
 	}
 	if (!found && core->posted.count >= tgw_limit(receives_per_endpoint))
@@ -227,8 +241,12 @@ u64 tgw_recv_set_aside(struct tgw_message *message)
 {
 	struct tgw_core *core = message->peer->core;
 
-	xa_store(&core->claims, ++core->last_claim, tgw_message_keep(message),
-		 GFP_KERNEL | __GFP_NOFAIL);
+	message = tgw_message_keep(message);
+	/* A full cgroup is overdrawn. The last resort could call its OOM killer. */
+	if (xa_insert(&core->claims, ++core->last_claim, message,
+		      TGW_GFP | __GFP_HIGH))
+		xa_store(&core->claims, core->last_claim, message,
+			 GFP_KERNEL | __GFP_NOFAIL);
 	return core->last_claim;
 }
 

@@ -18,6 +18,8 @@ struct tgw_peer;
 void tgw_endpoint_complete(struct tgw_op *op);
 /* Gives the process a copy of @counter, and wakes it if it has asked. */
 void tgw_endpoint_show_counter(const struct tgw_counter_state *counter);
+/* It holds far more than its cgroup allows. Shuts it down, soon. */
+void tgw_endpoint_evict(struct tgw_core *core);
 /* The lock is about to be dropped: show the process what has changed. */
 void tgw_endpoint_publish(struct tgw_core *core);
 

@@ -262,6 +262,30 @@ static void false_locator_is_superseded(struct kunit *test)
 	fake_round_trip(test);
 }
 
+static void loss_concerns_only_those_who_can_have_pairs(struct kunit *test)
+{
+	struct tgw_locator nowhere = fake_b.locator;
+	struct tgw_link *link;
+	u32 uid;
+
+	nowhere.ip.s6_addr[15] = 0;
+	atomic_set(&fake_network.calls_to_lose, 1);
+	link = tgw_link_get(&fake_a.host, 1, &nowhere, 7);
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, link);
+	for (uid = 7; uid <= 8; uid++) {
+		KUNIT_ASSERT_PTR_EQ(test, link,
+				    tgw_link_get(&fake_a.host, 1, &nowhere,
+						 uid));
+		tgw_link_put(link);
+		KUNIT_EXPECT_EQ(test, tgw_link_sole_user(link),
+				uid == 7 ? uid : TGW_ANY_UID);
+	}
+	FAKE_AWAIT(test, !atomic_read(&fake_network.calls_to_lose));
+	tgw_link_put(link);
+	fake_round_trip(test);
+	KUNIT_EXPECT_EQ(test, tgw_link_sole_user(fake_a.link), TGW_ANY_UID);
+}
+
 static void unprivileged_callers_are_refused(struct kunit *test)
 {
 	fake_network.source_port = 1024;
@@ -330,6 +354,7 @@ static struct kunit_case link_cases[] = {
 	KUNIT_CASE(refusal_purges),
 	KUNIT_CASE(untrusted_locators_are_unreachable),
 	KUNIT_CASE(false_locator_is_superseded),
+	KUNIT_CASE(loss_concerns_only_those_who_can_have_pairs),
 	KUNIT_CASE(unprivileged_callers_are_refused),
 	KUNIT_CASE(old_incarnation_is_reset),
 	KUNIT_CASE(new_epoch_ends_both_sides),

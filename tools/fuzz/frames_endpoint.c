@@ -149,3 +149,4 @@ DOES_NOTHING(tgw_endpoint_take_over);
 DOES_NOTHING(tgw_endpoint_update_lanes);
 DOES_NOTHING(tgw_wait_follow_counters);
 NEVER_CALLED(tgw_endpoint_corrupt);
+NEVER_CALLED(tgw_endpoint_evict);

@@ -85,6 +85,11 @@ u64 tgw_link_incarnation(const struct tgw_link *link)
 	return hosts[!link->side].incarnation;
 }
 
+u32 tgw_link_sole_user(const struct tgw_link *link)
+{
+	return TGW_ANY_UID;
+}
+
 bool tgw_link_is_superseded(const struct tgw_link *link)
 {
 	return link->error == -EREMCHG;

@@ -17,6 +17,7 @@
 /* Of an allocation's flags, only one matters. */
 #define gfp_t int
 #define __GFP_NOFAIL 1
+#define __GFP_DIRECT_RECLAIM 0
 #define __GFP_HIGH 0
 #define __GFP_NORETRY 0
 #define __GFP_NOWARN 0
@@ -254,8 +255,6 @@ void kernel_reset(void);
 #define mod_delayed_work(queue, item, delay) \
 	(cancel_work(&(item)->work), queue_delayed_work(queue, item, delay))
 
-#define alloc_workqueue(...) NULL
-#define destroy_workqueue(...) ((void)0)
 #define kthread_work work_struct
 #define kthread_init_work INIT_WORK
 

@@ -13,5 +13,6 @@
 #define SZ_4M 4194304
 #define SZ_8M 8388608
 #define SZ_16M 16777216
+#define SZ_32M 33554432
 
 #endif /* TGW_SHIM_SIZES_H */

@@ -12,14 +12,10 @@
 /* It is exiting, and waits for its endpoint's lock. */
 static bool has_lost_its_memory(pid_t pid)
 {
-	char path[32], text[512];
+	char path[32], target[8];
 
 	snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-	if (readlink(path, text, sizeof(text)) >= 0)
-		return false;
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	require_equal(0, read_file(path, text, sizeof(text)));
-	return strstr(text, ") D ");
+	return readlink(path, target, sizeof(target)) < 0 && is_blocked(pid);
 }
 
 static struct op *start_flush(struct side *self, uint32_t peer)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What another user gains by learning an address and a key, or by holding the file. */
+#include <signal.h>
 #include <sys/socket.h>
 
 #include "pair.h"
@@ -129,4 +130,26 @@ TEST_F_TIMEOUT(once, descriptor_that_is_passed_on_gives_nothing, PAIR_TIMEOUT)
 	require_equal(1, write(sockets[0], "", 1));
 	require_equal(0, reap(child));
 	raw_require_working(&raw, &other);
+}
+
+/* The send has to wake its receiver, for which it needs that endpoint's lock. */
+ONE_WAY_TEST(sender_that_waits_for_a_stuck_receiver_can_be_killed, WAY_LANES)
+{
+	pid_t holder;
+
+	meet(self, NULL);
+	if (!self->leader) {
+		barrier(self);
+		tell(self, 0);
+		put(self, 1, 8);
+		die("the send did not wait");
+	}
+	require_equal(0, tgw_arm(self->ep));
+	holder = hold_lock(id_of(self));
+	barrier(self);
+	hear(self);
+	eventually(is_blocked(self->other));
+	signal_follower(self, SIGKILL);
+	require_equal(128 + SIGKILL, reap_follower(self));
+	release_lock(holder);
 }

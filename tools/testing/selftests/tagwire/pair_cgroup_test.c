@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A process's cgroup pays for what it causes, and is never filled by that. */
+#include <sys/mman.h>
+
 #include "pair.h"
 #include "support/region.h"
 
@@ -219,4 +221,29 @@ ACCESS_TEST(cgroup_is_charged_for_queues_regions_and_peers)
 	barrier(self);
 	for (int tag = 0; tag < ITEMS; tag++)
 		put(self, tag, 1000);
+}
+
+/* The endpoint's thread takes these faults, and each needs a page table. */
+ACCESS_TEST(cgroup_is_charged_for_page_tables)
+{
+	const char *stat = CGROUP "-sparse/memory.stat";
+	const size_t stride = 2 * MIB, count = 200;
+	char *sparse, bytes[1000];
+	uint64_t before;
+
+	if (self->leader)
+		join_cgroup(CGROUP "-sparse", 1024 * MIB);
+	meet(self, NULL);
+	sparse = map_fresh(count * stride);
+	madvise(sparse, count * stride, MADV_NOHUGEPAGE);
+	before = self->leader ? read_number(stat, "pagetables ") : 0;
+	for (size_t i = 0; i < count; i++)
+		require_equal(0,
+			      self->leader ?
+				      send_from(self, i, sparse + i * stride,
+						sizeof(bytes)) :
+				      recv_into(self, i, bytes, sizeof(bytes)));
+	if (self->leader)
+		eventually(read_number(stat, "pagetables ") >=
+			   before + count / 2 * PAGE);
 }

@@ -123,3 +123,48 @@ HOSTS_TEST(nothing_is_allocated_for_a_host_outside_the_prefixes)
 		replace_rail(RIG_TRANSPORT);
 	require(knocking_allocates(self, 0));
 }
+
+#define THROTTLED_CGROUP "/sys/fs/cgroup/tagwire-throttled"
+
+static void stop_in_cgroup(struct side *self, int unused)
+{
+	join_cgroup(THROTTLED_CGROUP, 1024 * MIB);
+	meet(self, NULL);
+	raise(SIGSTOP);
+}
+
+/* Whoever charges such a cgroup sleeps for seconds, which no link may. */
+PAIR_TEST(receiver_far_above_memory_high_holds_up_no_link)
+{
+	static char bytes[16 * KIB];
+	struct side flooder = *self;
+	uint64_t reconnects;
+	pid_t receiver = 0;
+
+	meet(self, NULL);
+	if (self->leader) {
+		meet(&flooder, NULL);
+	} else {
+		receiver = spawn(self, stop_in_cgroup, 0);
+		await_stop(receiver);
+		require_equal(0, write_file(THROTTLED_CGROUP "/memory.high",
+					    "4096"));
+	}
+	reconnects = link_counter("reconnects");
+	barrier(self);
+	for (int round = 0; round < 16; round++) {
+		for (int i = 0; self->leader && i < 32; i++)
+			require_equal(0, tgw_post_send(flooder.ep, flooder.peer,
+						       tgw_tag64(i), 0, bytes,
+						       sizeof(bytes), 0, NULL,
+						       NULL));
+		round_trip(self, round, 8);
+	}
+	require_equal(reconnects, link_counter("reconnects"));
+	barrier(self);
+	if (self->leader)
+		return;
+	require_equal(0, write_file(THROTTLED_CGROUP "/memory.high", "max"));
+	kill(receiver, SIGKILL);
+	reap(receiver);
+}

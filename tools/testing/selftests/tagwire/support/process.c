@@ -52,18 +52,23 @@ int reap(pid_t child)
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
 
-static bool sleeps(pid_t task)
+static bool has_state(pid_t task, const char *state)
 {
 	char path[32], text[512];
 
 	snprintf(path, sizeof(path), "/proc/%d/stat", task);
 	require_equal(0, read_file(path, text, sizeof(text)));
-	return strstr(text, ") S ");
+	return strstr(text, state);
+}
+
+bool is_blocked(pid_t task)
+{
+	return has_state(task, ") D ");
 }
 
 void await_sleep(pid_t task)
 {
-	eventually(sleeps(task));
+	eventually(has_state(task, ") S "));
 }
 
 bool has_worker(pid_t owner)

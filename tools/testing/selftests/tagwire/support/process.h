@@ -20,6 +20,8 @@ void await_stop(pid_t child);
 int reap(pid_t child);
 /* Waits until the process or thread sleeps. */
 void await_sleep(pid_t task);
+/* Whether it is in a sleep that no ordinary signal ends. */
+bool is_blocked(pid_t task);
 
 /* Whether @owner has an endpoint's worker, which is the last of it to go. */
 bool has_worker(pid_t owner);
