@@ -228,7 +228,7 @@ ACCESS_TEST(cgroup_is_charged_for_page_tables)
 {
 	const char *stat = CGROUP "-sparse/memory.stat";
 	const size_t stride = 2 * MIB, count = 200;
-	char *sparse, bytes[1000];
+	char *sparse, bytes[16 * KIB];
 	uint64_t before;
 
 	if (self->leader)
