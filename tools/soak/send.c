@@ -35,6 +35,10 @@ static int post_matched(struct op *op, const struct plan *plan)
 
 	if (plan->has_data)
 		op->flags |= TGW_DATA;
+	if (plan->in_burst)
+		return tgw_post_send(self.ep, peer, plan->tag, plan->pattern,
+				     op->buffer.bytes, plan->length, op->flags,
+				     &op->request, op);
 	if (choose_inject(op))
 		return tgw_inject(self.ep, peer, plan->tag, plan->pattern,
 				  op->buffer.bytes, plan->length, op->flags);
@@ -73,11 +77,11 @@ static int post_active(struct op *op, const struct plan *plan)
 			       request, request ? op : NULL);
 }
 
-void post_message(struct bond *bond)
+/* Returns whether the next message is to follow at once. */
+static bool post_next(struct bond *bond, enum stream stream)
 {
 	static const enum kind kinds[] = { TAGGED_SHORT, UNTAGGED_SHORT,
 					   ACTIVE_SHORT };
-	enum stream stream = one_in(2) ? TAGGED : roll(MESSAGE_STREAMS);
 	struct plan plan = plan_message(self.id, bond->id, stream,
 					number_to_send(bond->sent[stream]));
 	struct op *op = prepare_op(bond);
@@ -88,12 +92,13 @@ void post_message(struct bond *bond)
 	op->buffer = plan.fragile ? map_buffer(plan.length) :
 				    get_buffer(plan.length);
 	op->flags = stream == UNTAGGED ? TGW_UNTAGGED : 0;
-	choose_flags(op, stream != ACTIVE);
+	if (!plan.in_burst)
+		choose_flags(op, stream != ACTIVE);
 	if (!(op->flags & TGW_TRIGGERED))
 		write_message(op, &plan);
 	if (!commit_op(op, stream == ACTIVE ? post_active(op, &plan) :
 					      post_matched(op, &plan)))
-		return;
+		return false;
 	bond->sent[stream]++;
 	if (op->flags & TGW_TRIGGERED) {
 		write_message(op, &plan);
@@ -101,6 +106,15 @@ void post_message(struct bond *bond)
 	}
 	if (plan.fragile && one_in(2))
 		tear_buffer(&op->buffer);
+	return plan.in_burst;
+}
+
+void post_message(struct bond *bond)
+{
+	enum stream stream = one_in(2) ? TAGGED : roll(MESSAGE_STREAMS);
+
+	while (post_next(bond, stream) && bond->posted - bond->retired < WINDOW)
+		;
 }
 
 /* Its tag names no life, so a receiver that got it would say so. */

@@ -6,6 +6,9 @@
 
 /* Longer than any message that is buffered. */
 #define FRAGILE_LENGTH (64 * KIB)
+/* Only a run of short messages keeps a lane open, or fills a packet. */
+#define BURST_PERIOD 256
+#define BURST_START 24
 
 size_t draw_length(uint64_t *random, size_t longest)
 {
@@ -41,7 +44,10 @@ struct plan plan_message(uint64_t from, uint64_t to, enum stream stream,
 	random = draw(&random, UINT64_MAX) + board->settings.seed;
 	colour = draw(&random, COLOURS);
 	plan.tag = tgw_tag96(from, number << COLOUR_BITS | colour);
-	plan.length = draw_length(&random, LONGEST_MESSAGE);
+	plan.in_burst = stream == TAGGED &&
+			number % BURST_PERIOD >= BURST_START;
+	plan.length = plan.in_burst ? draw(&random, 128) :
+				      draw_length(&random, LONGEST_MESSAGE);
 	plan.has_data = draw(&random, 2);
 	plan.fragile = stream != ACTIVE && plan.length > FRAGILE_LENGTH &&
 		       !draw(&random, 3);

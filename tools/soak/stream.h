@@ -24,6 +24,8 @@ struct plan {
 	bool has_data;
 	/* Either side may unmap its buffer under the transfer. */
 	bool fragile;
+	/* It is short, and posted plainly, right after the one before. */
+	bool in_burst;
 };
 
 /* The receiver's account of one stream. */

@@ -319,7 +319,7 @@ static void take_turn(void)
 
 	for (int i = 1 + roll(16); i; i--)
 		busy |= post_something();
-	for (int i = 1 + roll(16); i && !deaf && receive_something(); i--)
+	for (int i = 1 + roll(64); i && !deaf && receive_something(); i--)
 		;
 	while (take_completions(&busy))
 		;
