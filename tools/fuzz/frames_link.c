@@ -32,6 +32,8 @@ bool forged;
 static struct tgw_host hosts[2] = { { 1 }, { 2 } };
 static struct tgw_link links[EPOCHS][2];
 static unsigned int epoch, forgeries;
+/* A forgery ends many checks, so some sessions have none. */
+static bool honest;
 
 struct tgw_host *host_at(int side)
 {
@@ -301,8 +303,11 @@ static void change_frame(struct tgw_link *link, const struct tgw_frame *frame)
 void link_forge(int side)
 {
 	struct tgw_link *link = &links[epoch][side];
-	struct tgw_frame *frame = input_one_in(4) ? NULL : take_frame(link);
+	struct tgw_frame *frame;
 
+	if (honest)
+		return;
+	frame = input_one_in(4) ? NULL : take_frame(link);
 	forged = true;
 	if (frame)
 		change_frame(link, frame);
@@ -338,6 +343,7 @@ void link_lose(void)
 
 void link_start(void)
 {
+	honest = input_one_in(3);
 	forged = false;
 	forgeries = 0;
 	epoch = 0;

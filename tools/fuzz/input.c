@@ -40,6 +40,15 @@ uint32_t input_below(uint32_t bound)
 	       bound;
 }
 
+uint32_t input_hash(void)
+{
+	uint32_t hash = 0;
+
+	for (const uint8_t *byte = next; byte < end; byte++)
+		hash = (hash + *byte) * 2654435761U;
+	return hash >> 8;
+}
+
 bool input_one_in(uint8_t count)
 {
 	return input_below(count) == 1;

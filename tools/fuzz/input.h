@@ -25,6 +25,8 @@ bool input_left(void);
 uint64_t input_bytes(size_t count);
 /* Takes as few bytes as @bound needs. */
 uint32_t input_below(uint32_t bound);
+/* A number that changes with any byte that is left, and takes none. */
+uint32_t input_hash(void);
 /* Never true past the end. */
 bool input_one_in(uint8_t count);
 /* Changes one field of 1, 2, 4 or 8 bytes, mostly by little. */

@@ -14,6 +14,8 @@
 /* Tagged messages of the honest peer that nobody has received. */
 #define BACKLOG_MAX 32
 #define WAIT_NS 100000
+/* More than one poll may make. */
+#define CALLBACKS_MAX 1100
 
 /* The buffer is an allocation of its own, for ASan. */
 struct receive {
@@ -32,6 +34,15 @@ static struct receive receives[RECEIVES];
 static struct counts inward, outward;
 static uint64_t honest_tail;
 static bool interleaved;
+/* What the vandal does at each of its turns, for the length of one call. */
+static enum {
+	NO_HABIT,
+	FLOODING,
+	TEASING
+} habit;
+static uint32_t habits_left, turns, callbacks;
+/* At that turn from now, it spoils the entry that the library is reading. */
+static uint32_t turns_to_strike;
 
 static size_t length_of(uint32_t number)
 {
@@ -138,7 +149,13 @@ static void vandalise(void)
 
 void meanwhile(void)
 {
-	if (interleaved && input_one_in(4))
+	if (habit == FLOODING)
+		write_entry(lanes[VANDAL].in, lane_head(VANDAL), TAGS, 0);
+	else if (habit == TEASING)
+		lanes[VANDAL].out->matched = ++turns;
+	else if (turns_to_strike && !--turns_to_strike)
+		spoil_entry(lane_cell(lanes[VANDAL].in, vandals_target()));
+	else if (interleaved && input_one_in(4))
 		vandalise();
 }
 
@@ -157,6 +174,7 @@ static void take_active(struct tgw_endpoint *unused,
 
 	require(message->peer < PEERS && !message->id &&
 		message->length <= LANE_MAX);
+	require(habit != FLOODING || ++callbacks < CALLBACKS_MAX);
 	memcpy(copy, message->bytes, message->length);
 	if (message->peer == HONEST)
 		check_honest(TAGS, message->header, copy, message->length,
@@ -172,7 +190,7 @@ static void take_completion(const struct tgw_completion *completion)
 
 	require(completion->peer < PEERS);
 	if (completion->op == TGW_EVENT_PEER_LOST) {
-		require(completion->peer == VANDAL);
+		require(completion->peer == VANDAL && !lanes[VANDAL].in_mapped);
 		return;
 	}
 	require(receive->buffer && completion->length <= LANE_MAX);
@@ -233,9 +251,42 @@ static void probe(void)
 					 message.peer == peer)));
 }
 
+/* A message that the library wants, and that changes while it takes it. */
+static void ambush(void)
+{
+	uint32_t tag = input_below(TAGS + 1);
+
+	if (tag < TAGS)
+		post_receive(&receives[TAGS + input_below(RECEIVES - TAGS)],
+			     VANDAL, tag, LANE_MAX);
+	poll_all();
+	write_entry(lanes[VANDAL].in, vandals_target(), tag, input_below(8));
+	turns_to_strike = 1 + input_below(6);
+	poll_all();
+	turns_to_strike = 0;
+}
+
+/* Neither a lane that never empties nor one that is always about to open holds a call. */
+static void persist(void)
+{
+	struct tgw_completion completion;
+
+	poll_all();
+	callbacks = 0;
+	habit = input_pick(FLOODING, TEASING);
+	if (habit == TEASING) {
+		lanes[VANDAL].out->issued = 1;
+		require(!tgw_inject(ep, VANDAL, tgw_tag64(0), 0, NULL, 0, 0));
+		lanes[VANDAL].out->issued = 0;
+	} else if (tgw_poll(ep, &completion, 1)) {
+		take_completion(&completion);
+	}
+	habit = NO_HABIT;
+}
+
 static void step(void)
 {
-	switch (input_below(10)) {
+	switch (input_below(13)) {
 	case 0:
 		honest_sends(input_below(TAGS + 1));
 		break;
@@ -260,6 +311,18 @@ static void step(void)
 	case 6:
 		tgw_wait_any(ep, tgw_deadline(WAIT_NS));
 		break;
+	case 7:
+		module_set_pace(input_below(2), input_below(2));
+		break;
+	case 8:
+		if (input_one_in(8) && habits_left) {
+			habits_left--;
+			persist();
+		}
+		break;
+	case 9:
+		ambush();
+		break;
 	default:
 		vandalise();
 	}
@@ -279,6 +342,7 @@ static void collect(void)
 			poll_all();
 		}
 	}
+	module_set_pace(false, false);
 	honest_drains_lane();
 	require(outward.taken[0] == outward.sent[0]);
 }
@@ -291,6 +355,7 @@ void fuzz(void)
 	inward = (struct counts){};
 	outward = (struct counts){};
 	honest_tail = 0;
+	habits_left = 1;
 	interleaved = input_below(2);
 	module_start();
 	require(!tgw_open(&options, &ep) &&

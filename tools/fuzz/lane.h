@@ -22,6 +22,7 @@ enum {
 /* The lanes from and to a peer. Each is an allocation of its own, for ASan. */
 struct lanes {
 	struct tgw_lane *in, *out;
+	bool in_mapped;
 };
 
 extern struct lanes lanes[PEERS];
@@ -40,6 +41,8 @@ void module_start(void);
 void module_stop(void);
 /* The library may now make only so many system calls and look at the clock so often. */
 void module_allow_calls(void);
+/* Catches up with the sends in the ring, and may fall behind from then on. */
+void module_set_pace(bool reads_late, bool settles_late);
 
 /* lane.c, called by it. The vandal's turn, in the middle of a call to the library. */
 void meanwhile(void);

@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #include "lane.h"
@@ -35,7 +36,9 @@ static struct tgw_control *const control = &rings.control;
 static uint64_t positions[PEERS], clock_ns;
 static struct message held[HELD_MAX];
 static unsigned int held_count, calls;
-static bool vandal_is_dead;
+static uint32_t
+	unsettled; /* where sends start that were read but not passed on */
+static bool vandal_is_dead, slow;
 
 static void count_call(void)
 {
@@ -46,6 +49,8 @@ static void count_call(void)
 void module_allow_calls(void)
 {
 	calls = 0;
+	if (control->sq_tail - unsettled > RING_CELLS / 2)
+		module_set_pace(false, false);
 }
 
 static void complete(struct tgw_cqe cqe, const void *bytes)
@@ -179,8 +184,10 @@ static bool drain(uint32_t peer)
 
 		if (entry->stamp != (uint32_t)(at + 1))
 			break;
-		if (entry->length > LANE_MAX || entry->flags & ~TGW_CQE_DATA)
-			return false;
+		sound = entry->length <= LANE_MAX &&
+			!(entry->flags & ~TGW_CQE_DATA);
+		if (!sound)
+			break;
 		memcpy(&message, entry, sizeof(*entry) + entry->length);
 		message.entry.key.scope &= ~TGW_SCOPE_PEER;
 		message.entry.key.scope |= (uint64_t)peer
@@ -198,6 +205,10 @@ static void drain_all(void)
 	require(drain(HONEST));
 	if (vandal_is_dead || drain(VANDAL))
 		return;
+	/* Mostly, the vandal has taken it back just before the module looks. */
+	lane_cell(lanes[VANDAL].in, positions[VANDAL])->stamp = 0;
+	if (!input_one_in(4))
+		return;
 	vandal_is_dead = true;
 	control->lane_peer[VANDAL] = TGW_PEER_ANY;
 	control->lane_changes++;
@@ -208,23 +219,39 @@ static void drain_all(void)
 		 "");
 }
 
-/* All are quiet sends with their bytes in the entry. */
+/* Moves *@position past the next entry, and returns it if it is for the honest peer. */
+static const struct tgw_sqe *next_send(uint32_t *position)
+{
+	const struct tgw_sqe *sqe = &rings.sq[*position % RING_CELLS];
+
+	require(sqe->opcode == TGW_OP_SEND && sqe->flags & TGW_SQE_QUIET &&
+		sqe->extra == sqe->length);
+	*position += 1 + (sqe->extra + TGW_CELL_SIZE - 1) / TGW_CELL_SIZE;
+	return sqe->key.scope & TGW_SCOPE_PEER ? NULL : sqe;
+}
+
 static void read_submissions(void)
 {
-	while (control->sq_head != control->sq_tail) {
-		const struct tgw_sqe *sqe =
-			&rings.sq[control->sq_head % RING_CELLS];
+	const struct tgw_sqe *sqe;
 
-		require(sqe->opcode == TGW_OP_SEND &&
-			sqe->flags & TGW_SQE_QUIET &&
-			sqe->extra == sqe->length);
-		if (!(sqe->key.scope & TGW_SCOPE_PEER)) {
-			honest_drains_lane();
-			honest_takes(sqe->key, sqe + 1, sqe->length);
-		}
-		control->sq_head +=
-			1 + (sqe->extra + TGW_CELL_SIZE - 1) / TGW_CELL_SIZE;
+	while (control->sq_head != control->sq_tail)
+		lanes[HONEST].out->issued += !!next_send(&control->sq_head);
+	while (!slow && unsettled != control->sq_head) {
+		sqe = next_send(&unsettled);
+		if (!sqe)
+			continue;
+		honest_drains_lane();
+		honest_takes(sqe->key, sqe + 1, sqe->length);
+		lanes[HONEST].out->settled++;
 	}
+}
+
+void module_set_pace(bool reads_late, bool settles_late)
+{
+	slow = false;
+	read_submissions();
+	slow = settles_late;
+	control->doorbell = reads_late;
 }
 
 static int enter(const struct tgw_enter *call)
@@ -297,12 +324,19 @@ int fake_ioctl(int fd, unsigned long command, ...)
 	return errno ? -1 : 0;
 }
 
+static void *map_inlet(struct lanes *pair)
+{
+	require(!pair->in_mapped);
+	pair->in_mapped = !input_one_in(8);
+	return pair->in_mapped ? pair->in : MAP_FAILED;
+}
+
 void *fake_mmap(void *at, size_t size, int protection, int flags, int fd,
 		off_t offset)
 {
 	for (uint32_t peer = 0; peer < PEERS; peer++) {
 		if ((uint64_t)offset == TGW_MAP_OFFSET(TGW_MAP_LANE_IN, peer))
-			return lanes[peer].in;
+			return map_inlet(&lanes[peer]);
 		if ((uint64_t)offset == TGW_MAP_OFFSET(TGW_MAP_LANE_OUT, peer))
 			return lanes[peer].out;
 	}
@@ -312,6 +346,8 @@ void *fake_mmap(void *at, size_t size, int protection, int flags, int fd,
 
 int fake_munmap(void *at, size_t size)
 {
+	for (uint32_t peer = 0; peer < PEERS; peer++)
+		lanes[peer].in_mapped &= at != lanes[peer].in;
 	return 0;
 }
 
@@ -340,13 +376,18 @@ int fake_clock_gettime(clockid_t clock, struct timespec *time)
 	return 0;
 }
 
+static bool lies_in(const struct tgw_lane *lane, const void *address)
+{
+	return (uintptr_t)address - (uintptr_t)lane < LANE_SIZE;
+}
+
 /* The compiler calls these before each of the library's loads. */
-#define LOAD_HOOK(bytes)                                               \
-	void __sanitizer_cov_load##bytes(const void *address)          \
-	{                                                              \
-		if ((uintptr_t)address - (uintptr_t)lanes[VANDAL].in < \
-		    LANE_SIZE)                                         \
-			meanwhile();                                   \
+#define LOAD_HOOK(bytes)                                      \
+	void __sanitizer_cov_load##bytes(const void *address) \
+	{                                                     \
+		if (lies_in(lanes[VANDAL].in, address) ||     \
+		    lies_in(lanes[VANDAL].out, address))      \
+			meanwhile();                          \
 	}
 
 LOAD_HOOK(1)
@@ -369,12 +410,15 @@ void module_start(void)
 	held_count = 0;
 	clock_ns = 0;
 	calls = 0;
+	unsettled = 0;
+	slow = false;
 	vandal_is_dead = false;
 }
 
 void module_stop(void)
 {
 	for (uint32_t peer = 0; peer < PEERS; peer++) {
+		require(!lanes[peer].in_mapped);
 		free(lanes[peer].in);
 		free(lanes[peer].out);
 		lanes[peer] = (struct lanes){};

@@ -53,6 +53,7 @@ static void take_frame(struct tgw_link *link, const void *bytes, size_t length,
 	struct stamp *expected = &user_of(link)->expected, stamp;
 
 	require(length <= TGW_FRAME_MAX && !((uintptr_t)bytes % 8));
+	require(machines[0].host.key == machines[1].host.key);
 	/* For ASan to check that it is all there. */
 	memcpy(copy, bytes, length);
 	if (forged)
@@ -224,7 +225,7 @@ static void change_surroundings(int i, struct tgw_batch *batch)
 		set_rail(&machines[i], !input_one_in(4));
 		break;
 	case 5:
-		memory_refuse_store(true);
+		memory_refuse_store(input_pick(1, 3));
 		break;
 	default:
 		fail_allocation(input_below(8));
@@ -278,9 +279,9 @@ static bool all_is_done(void)
 static void settle(void)
 {
 	fail_allocation(0);
-	for (u32 ms = 0; !all_is_done(); ms += SETTLING_STEP_MS) {
+	for (u32 ms = 0; !forged && !all_is_done(); ms += SETTLING_STEP_MS) {
 		require(ms < SETTLING_MS);
-		while (wire_deliver_all() || memory_end_fault(0))
+		while (!forged && (wire_deliver_all() || memory_end_fault(0)))
 			;
 		pass_time(SETTLING_STEP_MS);
 	}
@@ -307,6 +308,8 @@ static void start(int i, uintptr_t key)
 	}
 	set_rail(machine, true);
 	users[i] = (struct user){ .source = memory_new(SOURCE_LENGTH, true) };
+	users[i].source->present = !input_one_in(3);
+	users[i].source->scattered = input_one_in(4);
 	INIT_LIST_HEAD(&users[i].sinks);
 	pattern_fill(users[i].source->bytes, SOURCE_LENGTH, SOURCE_ID, 0);
 }
@@ -339,7 +342,7 @@ void fuzz(void)
 
 	kernel_reset();
 	wire_init();
-	memory_refuse_store(false);
+	memory_refuse_store(0);
 	start(0, key);
 	start(1, key + input_one_in(32));
 	forged = false;
@@ -348,7 +351,6 @@ void fuzz(void)
 	pulls_ended = 0;
 	while (input_left())
 		step(input_below(2));
-	if (!forged)
-		settle();
+	settle();
 	stop();
 }

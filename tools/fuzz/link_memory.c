@@ -2,6 +2,8 @@
 /* Stands in for kernel/mem in the link fuzzer. */
 #include "link.h"
 
+#define PIECE 1500ULL
+
 struct pending_fault {
 	struct list_head node;
 	struct tgw_fault *fault;
@@ -9,7 +11,7 @@ struct pending_fault {
 
 static LIST_HEAD(faults);
 static int pinned_pages;
-static bool refuse_store;
+static u32 refusals;
 
 static struct memory *memory_of(const struct tgw_buffer *buffer)
 {
@@ -42,6 +44,8 @@ int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	check_range(buffer, offset, length);
 	if (!memory->present)
 		return -EAGAIN;
+	if (memory->scattered)
+		length = min(length, PIECE);
 	window->filled = 0;
 	window->offset = offset_in_page(offset);
 	window->length =
@@ -56,16 +60,16 @@ int tgw_buffer_pin(const struct tgw_buffer *buffer, u64 offset, u64 length,
 	return 0;
 }
 
-void memory_refuse_store(bool refuse)
+void memory_refuse_store(u32 count)
 {
-	refuse_store = refuse;
+	refusals = count;
 }
 
 bool tgw_window_store(struct tgw_window *window)
 {
-	if (!refuse_store || !window->filled)
+	if (!refusals || !window->filled)
 		return true;
-	refuse_store = false;
+	refusals--;
 	memset((u8 *)window->pages[0] + window->offset, 0, window->filled);
 	return false;
 }

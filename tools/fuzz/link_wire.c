@@ -5,21 +5,14 @@
 
 #define DEPTH 8
 
-/* A packet, or bytes for a window. Exactly as long as it says, for ASan. */
-struct item {
-	struct list_head node;
-	bool write;
-	struct tgw_target target;
-	u32 length;
-	u8 *bytes;
-};
-
 struct end {
 	struct tgw_conn conn;
 	struct list_head node;
 	struct end *other; /* NULL once that is closed */
 	bool up;
 	int error;
+	/* It has been given a packet that breaks a rule, and has yet to refuse it. */
+	bool offended;
 	/* On their way here. The first @arrived can be polled. */
 	struct list_head items;
 	u32 arrived, packets;
@@ -31,6 +24,12 @@ struct end {
 
 static LIST_HEAD(ends);
 static u32 packet_size;
+/* A forgery ends most checks, so a session has one kind of them, or none. */
+static enum {
+	HONEST,
+	BREAKS_A_RULE,
+	FORGES
+} temper;
 
 static struct end *end_of(struct tgw_conn *conn)
 {
@@ -68,6 +67,8 @@ static int take_items(struct end *end, struct tgw_arrival *arrival)
 		if (!item->write) {
 			end->packets--;
 			end->conn.fresh++;
+			end->offended = temper == BREAKS_A_RULE && !forged &&
+					rule_break(item);
 			*arrival = (struct tgw_arrival){ item->bytes,
 							 item->length };
 			return TGW_CONN_PACKET;
@@ -90,6 +91,7 @@ static int end_poll(struct tgw_conn *conn, struct tgw_arrival *arrival)
 {
 	struct end *end = end_of(conn);
 
+	require(!end->offended);
 	item_free(end->polled);
 	end->polled = NULL;
 	if (end->error)
@@ -127,8 +129,13 @@ static void *end_buffer(struct tgw_conn *conn)
 static int end_send(struct tgw_conn *conn, u32 length, bool report)
 {
 	struct end *end = end_of(conn);
+	const struct tgw_hello *hello = hello_in(end->buffer, length);
 
 	require(length <= conn->packet_size && !(length % TGW_WIRE_ALIGN));
+	require(!end->offended ||
+		(hello && hello->verdict > TGW_VERDICT_ACCEPT &&
+		 hello->verdict != TGW_VERDICT_CHALLENGE));
+	end->offended = false;
 	end->sends_done += report;
 	if (!end->other)
 		return 0;
@@ -275,7 +282,7 @@ static void deliver(struct end *end, u32 count)
 	tgw_conn_wake(&end->conn);
 }
 
-static void resize(struct item *item, u32 length)
+void item_resize(struct item *item, u32 length)
 {
 	u8 *bytes = calloc(1, length);
 
@@ -285,20 +292,26 @@ static void resize(struct item *item, u32 length)
 	item->length = length;
 }
 
+void *item_append(struct item *item, struct tgw_record record)
+{
+	u32 at = ALIGN(item->length, TGW_WIRE_ALIGN);
+
+	item_resize(item, at + tgw_record_size(record.length));
+	return memcpy(item->bytes + at, &record, sizeof(record)) +
+	       sizeof(record);
+}
+
 static void append_record(struct item *item)
 {
-	u32 length = input_pick(0, 8, 16, 24, 32, 40, 48, 1),
-	    at = ALIGN(item->length, 8);
-	struct tgw_record *record;
+	u32 length = input_pick(0, 8, 16, 24, 32, 40, 48, 1);
+	struct tgw_record record = { input_below(TGW_RECORD_PROOF + 2),
+				     length };
+	void *body;
 
-	resize(item, at + tgw_record_size(length));
-	record = (void *)item->bytes + at;
-	*record = (struct tgw_record){
-		input_below(TGW_RECORD_PROOF + 2), length,
-		input_pick(0, 1, 2, 3, 4, length, 5000, TGW_FRAME_MAX)
-	};
+	record.value = input_pick(0, 1, 2, 3, 4, length, 5000, TGW_FRAME_MAX);
+	body = item_append(item, record);
 	while (input_below(2))
-		input_spoil(record->body, length);
+		input_spoil(body, length);
 }
 
 /* Changes the header or the start of one record. Returns false if there is none. */
@@ -327,7 +340,7 @@ static void forge(struct item *item)
 	else if (input_one_in(4))
 		append_record(item);
 	else if (input_one_in(8))
-		resize(item, input_below(item->length + 16));
+		item_resize(item, input_below(item->length + 16));
 	else if (input_one_in(3) || !spoil_record(item))
 		input_spoil(item->bytes, min(item->length, 128U));
 }
@@ -351,7 +364,8 @@ void wire_step(void)
 	end = some_end();
 	if (input_one_in(16))
 		end->error = input_pick(-ECONNRESET, -ETIMEDOUT);
-	else if (!list_empty(&end->items) && input_one_in(3))
+	else if (temper == FORGES && !list_empty(&end->items) &&
+		 input_one_in(3))
 		forge(list_first_entry(&end->items, struct item, node));
 	deliver(end, input_pick(1, 0, 2, U32_MAX));
 }
@@ -374,6 +388,9 @@ bool wire_deliver_all(void)
 
 void wire_init(void)
 {
+	temper = input_pick(HONEST, BREAKS_A_RULE, FORGES);
+	if (temper == BREAKS_A_RULE)
+		rule_choose();
 	packet_size = input_pick(TGW_PACKET_MIN, 8016);
 }
 
