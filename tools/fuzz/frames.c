@@ -6,6 +6,7 @@
  */
 #include "frames.h"
 #include "proto/active.h"
+#include "proto/pair.h"
 #include "proto/recv.h"
 #include "proto/region.h"
 #include "proto/trigger.h"
@@ -142,7 +143,7 @@ static void call(struct process *process, void (*run)(struct process *process))
 
 static void change_surroundings(struct process *process)
 {
-	switch (input_below(8)) {
+	switch (input_below(16)) {
 	case 0:
 		process->lazy = !process->lazy;
 		break;
@@ -153,6 +154,7 @@ static void change_surroundings(struct process *process)
 		link_lose();
 		break;
 	case 3:
+	case 5:
 		fail_allocation(input_below(8));
 		break;
 	case 4:
@@ -176,6 +178,12 @@ static bool look_around(void)
 	return any;
 }
 
+static void exchange(int side)
+{
+	for (int i = 0; i < 4; i++)
+		link_deliver((side + i) % 2, U32_MAX);
+}
+
 static void step(u32 choice)
 {
 	struct process *process = &processes[choice % PROCESSES];
@@ -187,14 +195,13 @@ static void step(u32 choice)
 		link_deliver(side, input_pick(U32_MAX, 1));
 		break;
 	case 2:
-		for (int i = 0; i < 4; i++)
-			link_deliver((side + i) % 2, U32_MAX);
+	case 5:
+		exchange(side);
 		break;
 	case 3:
 		link_serve_pull(side, input_pick(0, 0, -EFAULT, -EREMOTEIO));
 		break;
 	case 4:
-	case 5:
 		link_forge(side);
 		break;
 	case 6:
@@ -247,6 +254,16 @@ static void set_up(struct process *process)
 	call_counter(process, TGW_COUNTER_OPEN, 0, 0);
 }
 
+static void greet_next(struct process *process)
+{
+	struct tgw_contact *contact =
+		tgw_contact_add(core_of(process),
+				&processes[(process - processes + 1) % PROCESSES]
+					 .address);
+
+	tgw_pair_watch(tgw_peer_use(core_of(process), contact->number));
+}
+
 /* No operation's end may wait for a word from the other host. */
 static void stop(void)
 {
@@ -276,6 +293,11 @@ void fuzz(void)
 	for (p = processes; p < processes + PROCESSES; p++) {
 		endpoint_open(p, input_one_in(32));
 		call(p, set_up);
+	}
+	if (!input_one_in(4)) {
+		for (p = processes; p < processes + PROCESSES; p++)
+			call(p, greet_next);
+		exchange(0);
 	}
 	while (input_left())
 		step(input_below(2 * PROCESSES));

@@ -53,6 +53,7 @@ void link_start(void);
 /* These two return whether there was anything to do. */
 bool link_deliver(int side, u32 count);
 bool link_serve_pull(int side, int err);
+/* Invents a frame, or chooses one that is yet to arrive. */
 void link_forge(int side);
 void link_lose(void);
 void link_stop(void);

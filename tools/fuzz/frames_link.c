@@ -15,6 +15,7 @@ struct tgw_link {
 	int side, error;
 	unsigned int users;
 	bool used;
+	u8 trap; /* the next frame of this type to arrive here is forged */
 	struct list_head frames; /* on their way here */
 	struct tgw_wire_header last; /* of the last one that was sent here */
 	struct list_head pulls;
@@ -210,22 +211,6 @@ static struct tgw_frame *take_frame(struct tgw_link *link)
 	return frame;
 }
 
-bool link_deliver(int side, u32 count)
-{
-	struct tgw_link *link = &links[epoch][side];
-	bool any = !list_empty(&link->frames);
-	struct tgw_frame *frame;
-	TGW_DEFINE_BATCH(batch);
-
-	while (count-- && (frame = take_frame(link))) {
-		links[epoch][0].used = true;
-		tgw_proto_link_frame(link, frame->bytes, frame->length, &batch);
-		free(frame);
-	}
-	tgw_batch_run(&batch);
-	return any;
-}
-
 /* Exactly as long as it says, for ASan. It will arrive next. */
 static void *put_frame(struct tgw_link *link, const void *bytes, u32 known,
 		       u32 length)
@@ -259,7 +244,7 @@ static void stretch_frame(struct tgw_link *link, const struct tgw_frame *frame)
 {
 	u32 size = input_pick(0, 4, TGW_SHORT_MAX + 1, TGW_ATOMIC_BYTES_MAX + 8,
 			      TGW_EAGER_MAX, TGW_EAGER_MAX + 1);
-	bool is_request = frame->length && frame->bytes[0] == TGW_FRAME_REQUEST;
+	bool is_request = frame->bytes[0] == TGW_FRAME_REQUEST;
 	u32 start = is_request ? sizeof(struct tgw_wire_request) :
 				 sizeof(struct tgw_wire_message);
 	void *bytes =
@@ -303,17 +288,41 @@ static void change_frame(struct tgw_link *link, const struct tgw_frame *frame)
 void link_forge(int side)
 {
 	struct tgw_link *link = &links[epoch][side];
-	struct tgw_frame *frame;
 
 	if (honest)
 		return;
-	frame = input_one_in(4) ? NULL : take_frame(link);
-	forged = true;
-	if (frame)
-		change_frame(link, frame);
-	else
+	if (input_one_in(6)) {
+		forged = true;
 		invent_frame(link);
-	free(frame);
+	} else {
+		link->trap = input_pick(TGW_FRAME_MESSAGE, TGW_FRAME_REQUEST,
+					TGW_FRAME_ANSWER, TGW_FRAME_FINISH,
+					1 + input_below(TGW_FRAME_ANSWER));
+	}
+}
+
+bool link_deliver(int side, u32 count)
+{
+	struct tgw_link *link = &links[epoch][side];
+	bool any = !list_empty(&link->frames);
+	struct tgw_frame *frame;
+	TGW_DEFINE_BATCH(batch);
+
+	while (count-- && (frame = take_frame(link))) {
+		links[epoch][0].used = true;
+		if (link->trap && frame->length &&
+		    frame->bytes[0] == link->trap) {
+			link->trap = 0;
+			forged = true;
+			change_frame(link, frame);
+		} else {
+			tgw_proto_link_frame(link, frame->bytes, frame->length,
+					     &batch);
+		}
+		free(frame);
+	}
+	tgw_batch_run(&batch);
+	return any;
 }
 
 static void lose(struct tgw_link *ends, int err)

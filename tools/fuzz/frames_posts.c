@@ -186,6 +186,8 @@ void post_some(struct process *from)
 		peer = TGW_PEER_ANY;
 	if (peer == TGW_PEER_ANY)
 		to = NULL;
+	else if (sqe.opcode == TGW_OP_FLUSH && input_one_in(4))
+		sqe.key.scope = (u64)TGW_CLASS_ACTIVE << TGW_SCOPE_CLASS_SHIFT;
 	paged_out = input_one_in(4);
 	sqe.key.scope |= peer << TGW_SCOPE_PEER_SHIFT;
 	for (u32 n = input_pick(1, 1, 1, 1, 2, 3, 10, 30, 1, 1, 1, 1, 2, 3, 10,

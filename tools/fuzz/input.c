@@ -136,6 +136,25 @@ const char *__asan_default_options(void)
 	return "quarantine_size_mb=16:malloc_context_size=8";
 }
 
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t length, size_t room);
+
+/*
+ * libFuzzer grows an input by copies and by runs of one byte, which repeat a few
+ * choices. So half of the time a session gets a new, random ending instead.
+ */
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t length, size_t room,
+			       unsigned int seed)
+{
+	size_t at = rand_r(&seed) % (length + 1);
+
+	if (rand_r(&seed) % 2)
+		return LLVMFuzzerMutate(bytes, length, room);
+	length = at + rand_r(&seed) % (room - at + 1);
+	while (at < length)
+		bytes[at++] = rand_r(&seed);
+	return length;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
 	next = bytes;
