@@ -27,7 +27,10 @@ void tgw_stats_tally(struct tgw_endpoint *ep);
 /* The files of the misc device. */
 const struct attribute_group **tgw_sysfs_groups(void);
 
-/* Takes the RTNL. A rail works without its directory, which is then NULL. */
+/*
+ * Takes the RTNL. Returns an error, or NULL if the interface is gone or still has
+ * another namespace's directory. A rail works without one.
+ */
 struct kobject *tgw_sysfs_rail_add(const struct tgw_rail *rail);
 /* Waits for readers, who take tgw_links_lock. */
 void tgw_sysfs_rail_remove(struct kobject *directory);

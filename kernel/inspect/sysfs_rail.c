@@ -151,7 +151,7 @@ struct kobject *tgw_sysfs_rail_add(const struct tgw_rail *rail)
 
 	directory = kzalloc(sizeof(*directory), GFP_KERNEL);
 	if (!directory)
-		return NULL;
+		return ERR_PTR(-ENOMEM);
 	directory->rail = rail;
 	kobject_init(&directory->kobject, &rail_type);
 	rtnl_lock();
@@ -160,7 +160,7 @@ struct kobject *tgw_sysfs_rail_add(const struct tgw_rail *rail)
 	if (!err)
 		return &directory->kobject;
 	kobject_put(&directory->kobject);
-	return NULL;
+	return err == -ENODEV || err == -EEXIST ? NULL : ERR_PTR(err);
 }
 
 void tgw_sysfs_rail_remove(struct kobject *directory)

@@ -320,6 +320,19 @@ static int rail_listen(struct tgw_rail *rail, struct netlink_ext_ack *extack)
 	return 0;
 }
 
+static int rail_publish(struct tgw_rail *rail)
+{
+	struct kobject *directory = tgw_sysfs_rail_add(rail);
+
+	if (IS_ERR(directory)) {
+		rail_unlisten(rail);
+		return PTR_ERR(directory);
+	}
+	rail->directory = directory;
+	rail_update(rail);
+	return 0;
+}
+
 /* @config is complete and valid. */
 int tgw_rail_create(struct tgw_host *host, const struct tgw_rail_config *config,
 		    struct netlink_ext_ack *extack)
@@ -337,10 +350,8 @@ int tgw_rail_create(struct tgw_host *host, const struct tgw_rail_config *config,
 
 	mutex_lock(&admin_lock);
 	err = rail_take_slot(rail, extack) ?: rail_listen(rail, extack);
-	if (!err) {
-		rail_update(rail);
-		rail->directory = tgw_sysfs_rail_add(rail);
-	}
+	if (!err)
+		err = rail_publish(rail);
 	mutex_unlock(&admin_lock);
 	if (err)
 		kfree(rail);
