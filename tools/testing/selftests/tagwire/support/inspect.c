@@ -47,7 +47,7 @@ static void send_request(struct dump *dump, const struct request *request)
 	require(send(dump->fd, request, request->header.nlmsg_len, 0) > 0);
 }
 
-static uint16_t find_family(struct dump *dump)
+uint16_t find_family(struct dump *dump)
 {
 	struct request request =
 		request_for(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);

@@ -25,6 +25,8 @@ struct dump {
 	char buffer[32 * KIB] __attribute__((aligned(8)));
 };
 
+/* The module's netlink family. It uses @dump to ask. */
+uint16_t find_family(struct dump *dump);
 void dump_start(struct dump *dump, uint8_t command, uint64_t id,
 		uint32_t limit);
 /* Returns false, and closes the socket, at the end. */
