@@ -74,7 +74,8 @@ endef
 
 all: user module
 
-include $(wildcard lib/build.mk lib/*/build.mk tools/*/build.mk tools/testing/selftests/*/build.mk)
+include $(wildcard lib/build.mk lib/*/build.mk tools/*/build.mk tools/testing/selftests/*/build.mk \
+	tools/fuzz/guest/build.mk)
 
 user: library $(addprefix $(O)/,$(PROGRAMS))
 selftests: $(addprefix $(O)/,$(SELFTESTS))

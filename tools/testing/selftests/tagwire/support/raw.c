@@ -31,6 +31,14 @@ void *map_object(int fd, uint64_t offset, size_t length)
 	return mapping == MAP_FAILED ? NULL : mapping;
 }
 
+void raw_locate(struct raw *raw, void *mapping)
+{
+	raw->control = mapping;
+	raw->slots = mapping + raw->setup.slots_offset;
+	raw->sq = mapping + raw->setup.sq_offset;
+	raw->cq = mapping + raw->setup.cq_offset;
+}
+
 void raw_open(struct raw *raw)
 {
 	void *mapping;
@@ -40,10 +48,7 @@ void raw_open(struct raw *raw)
 	require_equal(0, call(raw->fd, TGW_IOC_SETUP, &raw->setup));
 	mapping = map_object(raw->fd, TGW_MAP_RINGS, raw->setup.map_size);
 	require(mapping);
-	raw->control = mapping;
-	raw->slots = mapping + raw->setup.slots_offset;
-	raw->sq = mapping + raw->setup.sq_offset;
-	raw->cq = mapping + raw->setup.cq_offset;
+	raw_locate(raw, mapping);
 }
 
 void raw_meet(struct raw *raw, struct side *other)
@@ -93,7 +98,7 @@ struct tgw_sqe raw_recv(const struct raw *raw, uint64_t tag, void *buffer,
 	return sqe;
 }
 
-static uint32_t cells(uint32_t extra)
+uint32_t raw_cells(uint32_t extra)
 {
 	return 1 + (extra + TGW_CELL_SIZE - 1) / TGW_CELL_SIZE;
 }
@@ -106,7 +111,7 @@ void raw_push(struct raw *raw, const struct tgw_sqe *sqe, const void *payload)
 	*cell = *sqe;
 	if (payload)
 		memcpy(cell + 1, payload, sqe->extra);
-	__atomic_store_n(&raw->control->sq_tail, tail + cells(sqe->extra),
+	__atomic_store_n(&raw->control->sq_tail, tail + raw_cells(sqe->extra),
 			 __ATOMIC_RELEASE);
 }
 
@@ -120,7 +125,7 @@ struct tgw_cqe raw_complete(struct raw *raw)
 	eventually(__atomic_load_n(&control->cq_tail, __ATOMIC_ACQUIRE) !=
 		   head);
 	cqe = raw->cq[head % raw->setup.cq_cells];
-	__atomic_store_n(&control->cq_head, head + cells(cqe.extra),
+	__atomic_store_n(&control->cq_head, head + raw_cells(cqe.extra),
 			 __ATOMIC_RELEASE);
 	return cqe;
 }

@@ -22,6 +22,8 @@ int call(int fd, unsigned long command, void *argument);
 /* The mapping, or NULL with errno set. */
 void *map_object(int fd, uint64_t offset, size_t length);
 
+/* Finds the parts of @mapping by @raw->setup. */
+void raw_locate(struct raw *raw, void *mapping);
 void raw_open(struct raw *raw);
 /* Opens @raw and @other, each the other's peer. */
 void raw_meet(struct raw *raw, struct side *other);
@@ -32,6 +34,8 @@ struct tgw_sqe raw_send(const struct raw *raw, uint64_t tag, const void *buffer,
 			size_t length);
 struct tgw_sqe raw_recv(const struct raw *raw, uint64_t tag, void *buffer,
 			size_t capacity);
+/* The size of an entry with so many bytes of payload. */
+uint32_t raw_cells(uint32_t extra);
 /* Publishes @sqe with @sqe->extra bytes of @payload, and does not enter. */
 void raw_push(struct raw *raw, const struct tgw_sqe *sqe, const void *payload);
 /* Enters, and waits for the next completion. */
