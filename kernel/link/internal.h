@@ -185,6 +185,7 @@ struct tgw_link {
 	u64 epoch;
 	u32 creator; /* a uid */
 	struct tgw_task task;
+	unsigned long scheduled_at; /* when @task last joined a batch */
 	struct tgw_waker waker;
 	struct work_struct work;
 	struct delayed_work pause;

@@ -8,8 +8,6 @@
 
 /* Smaller changes are not declared, so few calls touch the shared counts. */
 #define STEP SZ_64K
-/* What an endpoint may hold whatever the others do. */
-#define SMALL_STAKE SZ_512K
 
 struct tgw_share {
 	struct list_head node;
@@ -151,7 +149,7 @@ bool __tgw_stake_is_full(const struct tgw_stake *stake,
 {
 	const struct tgw_share *share = stake->share;
 
-	return stake->bytes[holding] > SMALL_STAKE &&
+	return stake->bytes[holding] > TGW_SMALL_STAKE &&
 	       atomic_long_read(&share->bytes[holding]) >> PAGE_SHIFT >=
 		       limit_of(share->memory) / 4;
 }

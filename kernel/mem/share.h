@@ -7,7 +7,11 @@
 #ifndef TGW_MEM_SHARE_H
 #define TGW_MEM_SHARE_H
 
+#include <linux/sizes.h>
 #include <linux/types.h>
+
+/* What an endpoint may hold whatever the others do. */
+#define TGW_SMALL_STAKE SZ_512K
 
 struct mem_cgroup;
 struct tgw_share;

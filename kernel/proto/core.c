@@ -177,7 +177,8 @@ void *tgw_core_alloc(struct tgw_core *core, size_t size)
 	if (likely(memory))
 		return memory;
 	tgw_budget_tighten(&core->budget);
-	if (tgw_memory_is_overdrawn(core->space.memcg))
+	if (tgw_budget_memory(core) > TGW_SMALL_STAKE &&
+	    tgw_memory_is_overdrawn(core->space.memcg))
 		tgw_endpoint_evict(core);
 	return tgw_alloc_overdrawn(size);
 }

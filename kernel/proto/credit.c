@@ -47,15 +47,20 @@ void tgw_budget_tighten(struct tgw_budget *budget)
 }
 
 /* kmalloc() may round a message's bytes up to twice as many. */
-void tgw_budget_declare(struct tgw_core *core)
+u64 tgw_budget_memory(const struct tgw_core *core)
 {
 	const struct tgw_amount *held = &core->budget.held;
+
+	return held->messages * sizeof(struct tgw_message) +
+	       core->events * sizeof(struct tgw_op) +
+	       2 * (held->bytes + core->event_bytes);
+}
+
+void tgw_budget_declare(struct tgw_core *core)
+{
 	struct tgw_stake *stake = &core->space.stake;
 
-	tgw_stake_declare(stake, TGW_HOLDING_MESSAGES,
-			  held->messages * sizeof(struct tgw_message) +
-				  core->events * sizeof(struct tgw_op) +
-				  2 * (held->bytes + core->event_bytes));
+	tgw_stake_declare(stake, TGW_HOLDING_MESSAGES, tgw_budget_memory(core));
 	if (tgw_stake_is_full(stake, TGW_HOLDING_MESSAGES))
 		tgw_budget_tighten(&core->budget);
 }

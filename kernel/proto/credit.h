@@ -55,6 +55,8 @@ void tgw_budget_init(struct tgw_budget *budget, u32 messages, u32 bytes);
 void tgw_budget_count_pairs(struct tgw_budget *budget, int change);
 /* Memory has run out: what is held now is the budget, until there is more. */
 void tgw_budget_tighten(struct tgw_budget *budget);
+/* What the unexpected messages and unreported events take, at most. */
+u64 tgw_budget_memory(const struct tgw_core *core);
 /* For a core with a share of a cgroup: tightens the budget if that is used up. */
 void tgw_budget_declare(struct tgw_core *core);
 

@@ -12,14 +12,25 @@ bool tgw_flush_is_confirmed(const struct tgw_op *op)
 	return sent - op->peer->confirmed <= sent - op->flush.messages;
 }
 
-static int loss_of(const struct tgw_peer *peer)
+static bool follows_a_reset(const struct tgw_op *op)
 {
-	return peer->lost_sends ? peer->send_error ?: -ECONNRESET : 0;
+	return op->peer->reset &&
+	       (s32)(op->serial - op->peer->reset_serial) > 0;
+}
+
+void tgw_flush_note_reset(const struct tgw_op *op)
+{
+	struct tgw_peer *peer = op->peer;
+
+	if (!follows_a_reset(op))
+		peer->reset_serial = op->serial;
+	peer->reset = true;
+	peer->lost_sends = true;
 }
 
 void tgw_flush_end(struct tgw_op *op)
 {
-	tgw_op_end(op, loss_of(op->peer));
+	tgw_op_end(op, follows_a_reset(op) ? -ECONNRESET : 0);
 }
 
 void tgw_flush_advance(struct tgw_peer *peer)
@@ -84,7 +95,7 @@ static void flush_messages(struct tgw_op *op)
 
 	if (!has_messages(peer)) {
 		tgw_op_end(op, 0);
-	} else if (peer->send_error) {
+	} else if (peer->send_error || peer->core->closed) {
 		/* Failed sends are still letting go of their buffers. */
 		op->flush.messages = peer->confirmed;
 		list_add_tail(&op->node, &peer->unfinished);
@@ -131,7 +142,7 @@ void tgw_flush_start(struct tgw_op *op)
 	if (tgw_flush_has_work(peer))
 		tgw_op_wait(op, TGW_WAIT_EARLIER);
 	if (peer->lost_sends)
-		tgw_bulk_fail(&op->bulk, loss_of(peer));
+		tgw_bulk_fail(&op->bulk, peer->send_error ?: -ECONNRESET);
 	if (tgw_key_class(&op->result.key) == TGW_CLASS_ACTIVE) {
 		tgw_requests_flush(tgw_stream_of(peer, TGW_CLASS_ACTIVE), op);
 		return;

@@ -18,12 +18,8 @@ void tgw_flush_post(struct tgw_op *op);
 void tgw_flush_start(struct tgw_op *op);
 bool tgw_flush_has_work(const struct tgw_peer *peer);
 
-/* Before a send or a request is reported. A dying peer can fail it ahead of its CLOSE. */
-static inline void tgw_flush_note_outcome(const struct tgw_op *op)
-{
-	op->peer->lost_sends |= op->result.status == -ECONNRESET;
-}
-
+/* A send or request has failed with -ECONNRESET, perhaps ahead of the peer's CLOSE. */
+void tgw_flush_note_reset(const struct tgw_op *op);
 /* For a flush that nothing holds up any more. */
 void tgw_flush_end(struct tgw_op *op);
 

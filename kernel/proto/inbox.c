@@ -111,6 +111,8 @@ static struct tgw_frame *alloc_deferred(struct tgw_core *core, size_t length)
 	size_t size = struct_size(frame, bytes, length);
 
 	frame = kmalloc(size, (TGW_GFP | __GFP_HIGH) & ~__GFP_DIRECT_RECLAIM);
+	if (!frame && tgw_memory_is_throttled(core->space.memcg))
+		frame = kvmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
 	frame = frame ?: tgw_alloc_overdrawn(size);
 	set_active_memcg(outer);
 	frame->length = length;

@@ -194,7 +194,9 @@ static void core_run(struct tgw_task *task, struct tgw_batch *batch)
 
 	/* Fully ordered: either we get the lock or its holder sees this. */
 	atomic_xchg(&core->missed, 1);
-	if (try_to_visit(core, batch, tgw_user_is_current(core->space.user)))
+	if (try_to_visit(core, batch,
+			 list_empty(&batch->tasks) &&
+				 tgw_user_is_current(core->space.user)))
 		tgw_core_unlock(core);
 	tgw_core_put(core);
 }

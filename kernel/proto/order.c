@@ -137,11 +137,12 @@ void tgw_order_purge(struct tgw_peer *peer, int err)
 		return;
 	peer->lost_sends = true;
 	while ((op = first_waiting(peer))) {
+		tgw_bulk_fail(&op->bulk, err);
 		/* Even a flush that fails frees the buffers of what came before. */
-		if (op->result.opcode == TGW_OP_FLUSH && peer->send_error)
+		if (op->result.opcode == TGW_OP_FLUSH)
 			op->start(take(op));
 		else
-			tgw_op_end(take(op), err);
+			tgw_op_end(take(op), 0);
 		cond_resched();
 	}
 	set_closed(peer, false);

@@ -54,6 +54,8 @@ struct tgw_peer {
 	bool announced_parting;
 	bool lost_sends;
 	bool loss_reported; /* by a flush of all peers */
+	bool reset; /* an operation has failed because the peer is dying */
+	u32 reset_serial; /* of the oldest such one */
 	u32 issued; /* (H): what must settle before the lane is used again */
 	u32 confirmed; /* messages that the other side is known to have seen */
 

@@ -293,7 +293,8 @@ static void retire_request(struct tgw_op *op)
 		op->result.received = op->result.length;
 	kvfree(op->send.frame);
 	list_del_init(&op->member);
-	tgw_flush_note_outcome(op);
+	if (op->result.status == -ECONNRESET)
+		tgw_flush_note_reset(op);
 	tgw_op_complete(op);
 	end_flushes(&stream->out);
 	tgw_direct_update(stream->peer);

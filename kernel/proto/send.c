@@ -310,7 +310,8 @@ static void retire_send(struct tgw_op *op)
 	struct tgw_peer *peer = op->peer;
 
 	kvfree(op->send.frame);
-	tgw_flush_note_outcome(op);
+	if (op->result.status == -ECONNRESET)
+		tgw_flush_note_reset(op);
 	tgw_op_complete(op);
 	tgw_flush_advance(peer);
 }

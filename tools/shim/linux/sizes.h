@@ -8,6 +8,7 @@
 #define SZ_32K 32768
 #define SZ_64K 65536
 #define SZ_256K 262144
+#define SZ_512K 524288
 #define SZ_1M 1048576
 #define SZ_2M 2097152
 #define SZ_4M 4194304

@@ -78,6 +78,42 @@ ONE_WAY_TEST(fails_if_a_dying_peer_has_refused_a_send, WAY_NO_LANES)
 	flush_between_exit_and_close(self, true);
 }
 
+/* It has no request. Returns the stall, in which its bytes wait to be stored. */
+static int start_stalled_get(struct side *self, const struct region *region,
+			     uint8_t *buffer)
+{
+	int stalled = stall(buffer, region->length);
+
+	require_equal(0, tgw_post_get(self->ep, place_in(region, 0), buffer,
+				      region->length, 0, NULL, NULL));
+	await_stall(stalled);
+	return stalled;
+}
+
+/* The get has its answer, so the flush has nothing to do with the lost send. */
+ONE_WAY_TEST(does_not_fail_for_what_was_posted_after_it, WAY_NO_LANES)
+{
+	uint8_t *buffer = map_fresh(2 * PAGE);
+	struct op *flush, *send;
+	struct region region;
+	int stalled;
+
+	meet(self, NULL);
+	region = share_blank(self, 2 * PAGE, BOTH_RIGHTS);
+	if (!self->leader)
+		await_kill();
+	stalled = start_stalled_get(self, &region, buffer);
+	flush = start_flush(self, self->peer);
+	send = start_send(self, 1, LONG_LENGTH, 0);
+
+	signal_follower(self, SIGKILL);
+	finish_with(self, send, -ECONNRESET);
+	end_stall(stalled);
+	finish_with(self, flush, 0);
+	require_equal(128 + SIGKILL, reap_follower(self));
+	close_side(self);
+}
+
 ONE_WAY_TEST(behind_a_fence_fails_only_once_buffers_are_free, WAY_NO_LANES)
 {
 	uint8_t *buffer = map_fresh(2 * PAGE);
@@ -89,10 +125,7 @@ ONE_WAY_TEST(behind_a_fence_fails_only_once_buffers_are_free, WAY_NO_LANES)
 	region = share_blank(self, 2 * PAGE, BOTH_RIGHTS);
 	if (!self->leader)
 		await_kill();
-	stalled = stall(buffer, 2 * PAGE);
-	require_equal(0, tgw_post_get(self->ep, place_in(&region, 0), buffer,
-				      2 * PAGE, 0, NULL, NULL));
-	await_stall(stalled);
+	stalled = start_stalled_get(self, &region, buffer);
 	fenced = start_put(self, place_in(&region, 0), 1, 8, TGW_FENCE);
 	flush = start_flush(self, self->peer);
 
