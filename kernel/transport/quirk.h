@@ -22,7 +22,11 @@ enum tgw_quirk {
 	TGW_QUIRK_DMABUF = 1 << 5,
 	/* A shared receive queue is worn out from the start. */
 	TGW_QUIRK_WORN_POOL = 1 << 6,
+	/* As rxe can, a connection delivers one packet twice. */
+	TGW_QUIRK_REPEAT = 1 << 7,
 };
+
+#define TGW_QUIRK_REPEATED_PACKET 40
 
 #ifdef __KERNEL__
 #include <linux/types.h>

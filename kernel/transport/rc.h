@@ -105,6 +105,9 @@ struct tgw_rc {
 	struct tgw_rc_ring receives;
 	struct tgw_dma_buffer receive_buffers[TGW_RC_DEPTH];
 
+	/* Packets that have arrived with a number. */
+	u32 numbered;
+
 	struct tgw_rc_ring sends;
 	u32 last_signalled;
 	struct tgw_dma_buffer send_buffers[TGW_RC_DEPTH];

@@ -3,6 +3,7 @@
  * Posting and polling on a reliable connection. Requests of one kind complete
  * in order, so each kind is a ring and a completion needs no look-up.
  */
+#include "transport/quirk.h"
 #include "transport/rc.h"
 
 /* Unsignalled sends in a row; the next completion frees their buffers. */
@@ -72,13 +73,31 @@ static struct tgw_dma_buffer *rc_take_buffer(struct tgw_rc *rc,
 	return &rc->pool->buffers[rc->lent];
 }
 
+/*
+ * If rxe's resend timer fires twice around the acknowledgment of a long write, it
+ * gives the later requests new sequence numbers, and a packet arrives twice. So its
+ * packets carry a number of ours.
+ */
+static bool rc_is_in_sequence(struct tgw_rc *rc, const struct ib_wc *wc)
+{
+	if (!(wc->wc_flags & IB_WC_WITH_IMM) ||
+	    be32_to_cpu(wc->ex.imm_data) == ++rc->numbered)
+		return true;
+	ibdev_warn_ratelimited(rc->device,
+			       "tagwire: %pISc: packet %u in place of %u\n",
+			       &rc->id->route.addr.dst_addr,
+			       be32_to_cpu(wc->ex.imm_data), rc->numbered);
+	return false;
+}
+
 static int rc_received(struct tgw_rc *rc, const struct ib_wc *wc,
 		       struct tgw_arrival *arrival)
 {
 	struct tgw_dma_buffer *buffer = rc_take_buffer(rc, wc);
 
 	/* A write with immediate data has a length and fills no buffer. */
-	if (wc->opcode != IB_WC_RECV || wc->byte_len > buffer->size)
+	if (wc->opcode != IB_WC_RECV || wc->byte_len > buffer->size ||
+	    !rc_is_in_sequence(rc, wc))
 		return -EIO;
 	WRITE_ONCE(rc->heard, true);
 	tgw_dma_take(rc->device, buffer, wc->byte_len);
@@ -224,7 +243,9 @@ int tgw_rc_send(struct tgw_conn *conn, u32 length, bool report)
 					   number),
 		.sg_list = &piece,
 		.num_sge = 1,
-		.opcode = IB_WR_SEND,
+		.opcode = tgw_rc_is_rxe(rc->device) ? IB_WR_SEND_WITH_IMM :
+						      IB_WR_SEND,
+		.ex.imm_data = cpu_to_be32(number),
 	};
 
 	request.send_flags = tgw_dma_ready_send(rc->pd, buffer, length,
@@ -234,6 +255,9 @@ int tgw_rc_send(struct tgw_conn *conn, u32 length, bool report)
 		request.send_flags |= IB_SEND_SIGNALED;
 		rc->last_signalled = number;
 	}
+	if (unlikely(number == TGW_QUIRK_REPEATED_PACKET) &&
+	    tgw_quirks(rc->device) & TGW_QUIRK_REPEAT)
+		ib_post_send(rc->qp, &request, NULL);
 	return ib_post_send(rc->qp, &request, NULL);
 }
 

@@ -99,6 +99,17 @@ static void use_dmabufs_directly(struct side *self)
 	close_store(self, &store);
 }
 
+static void repeat_a_packet(struct side *self)
+{
+	uint64_t reconnects;
+
+	take_on(self, self->leader ? TGW_QUIRK_REPEAT : 0);
+	reconnects = link_counter("reconnects");
+	for (int tag = 0; tag < TGW_QUIRK_REPEATED_PACKET + 5; tag++)
+		round_trip(self, tag, 8);
+	require(link_counter("reconnects") > reconnects);
+}
+
 HOSTS_TEST(traffic_survives_what_hardware_does)
 {
 	/* Each quirk is on one host, and so also meets a host without it. */
@@ -108,4 +119,6 @@ HOSTS_TEST(traffic_survives_what_hardware_does)
 	run_traffic(self, self->leader ? TGW_QUIRK_MERGE | TGW_QUIRK_WORN_POOL :
 					 TGW_QUIRK_BOUNCE | SMALL_DEVICE);
 	use_dmabufs_directly(self);
+	if (rig_has("rxe"))
+		repeat_a_packet(self);
 }
