@@ -18,10 +18,10 @@ struct tgw_contact {
 	struct tgw_wire_address address;
 	struct rhash_head by_name;
 	u32 number;
+
 	/* These two need no lock. */
+	atomic_long_t backlog; /* bytes that links have left in the inbox */
 	bool flooded; /* @backlog was too long, so its frames are dropped */
-	atomic_long_t
-		backlog; /* bytes of its frames that links left in the inbox */
 };
 
 /* Guarded by the core's lock. Counts of messages wrap. */
