@@ -75,7 +75,7 @@ static void receive(struct tgw_core *core, struct tgw_frame *frame)
 	kvfree(frame);
 }
 
-bool tgw_inbox_read(struct tgw_core *core)
+bool tgw_inbox_read(struct tgw_core *core, bool brief)
 {
 	unsigned long end_of_visit = jiffies + VISIT_JIFFIES;
 	struct tgw_frame *frame, *next;
@@ -91,7 +91,7 @@ bool tgw_inbox_read(struct tgw_core *core)
 	list_for_each_entry_safe(frame, next, &frames, node) {
 		list_del(&frame->node);
 		receive(core, frame);
-		if (core->visiting && time_after(jiffies, end_of_visit))
+		if (brief && time_after(jiffies, end_of_visit))
 			break;
 		cond_resched();
 	}

@@ -11,7 +11,7 @@
 /* Takes @frame. @link is NULL for a local sender. Needs no lock. */
 void tgw_inbox_add(struct tgw_core *to, struct tgw_link *link,
 		   struct tgw_frame *frame, struct tgw_batch *batch);
-/* Returns false if it has stopped early, which it does only for a visitor. */
-bool tgw_inbox_read(struct tgw_core *core);
+/* Returns false if it has stopped early, to be @brief. */
+bool tgw_inbox_read(struct tgw_core *core, bool brief);
 
 #endif /* TGW_PROTO_INBOX_H */

@@ -74,9 +74,9 @@ void tgw_core_kick(struct tgw_core *core, struct tgw_batch *batch)
 		tgw_core_get(core);
 }
 
-/* Returns false if a visitor has left frames in the inbox. */
+/* Returns false if it was to be @brief, and has left frames in the inbox. */
 static bool locked(struct tgw_core *core, struct tgw_batch *batch,
-		   bool visiting)
+		   bool visiting, bool brief)
 {
 	core->batch = batch;
 	core->visiting = visiting;
@@ -85,7 +85,7 @@ static bool locked(struct tgw_core *core, struct tgw_batch *batch,
 	if (atomic_read(&core->missed))
 		atomic_xchg(&core->missed, 0);
 	tgw_ops_retire_released(core);
-	if (!tgw_inbox_read(core))
+	if (!tgw_inbox_read(core, brief))
 		return false;
 	do_chores(core, &core->chores);
 	return true;
@@ -94,26 +94,29 @@ static bool locked(struct tgw_core *core, struct tgw_batch *batch,
 void tgw_core_lock(struct tgw_core *core, struct tgw_batch *batch)
 {
 	mutex_lock(&core->lock);
-	locked(core, batch, false);
+	locked(core, batch, false, false);
 }
 
 int tgw_core_lock_killable(struct tgw_core *core, struct tgw_batch *batch)
 {
 	if (mutex_lock_killable(&core->lock))
 		return -EINTR;
-	locked(core, batch, false);
+	locked(core, batch, false, false);
 	return 0;
 }
 
-/* A @patient visitor keeps nobody waiting but the core's own user. */
+/* A @guest is a process of the core's own user that holds no lock. */
 static bool try_to_visit(struct tgw_core *core, struct tgw_batch *batch,
-			 bool patient)
+			 bool guest)
 {
-	if (patient ? READ_ONCE(core->slow) : tgw_core_shuns_visitors(core))
+	bool keeps_nobody_waiting = guest && list_empty(&batch->tasks);
+
+	if (keeps_nobody_waiting ? READ_ONCE(core->slow) :
+				   tgw_core_shuns_visitors(core))
 		goto leave_to_worker;
 	if (!mutex_trylock(&core->lock))
 		return false;
-	if (locked(core, batch, true))
+	if (locked(core, batch, true, !guest))
 		return true;
 	tgw_core_unlock(core);
 leave_to_worker:
@@ -194,9 +197,7 @@ static void core_run(struct tgw_task *task, struct tgw_batch *batch)
 
 	/* Fully ordered: either we get the lock or its holder sees this. */
 	atomic_xchg(&core->missed, 1);
-	if (try_to_visit(core, batch,
-			 list_empty(&batch->tasks) &&
-				 tgw_user_is_current(core->space.user)))
+	if (try_to_visit(core, batch, tgw_user_is_current(core->space.user)))
 		tgw_core_unlock(core);
 	tgw_core_put(core);
 }

@@ -197,10 +197,18 @@ TEST_F_TIMEOUT(pair, tiny_rings_delay_completions_and_drop_none, PAIR_TIMEOUT)
 				      i < count - 1 ? TGW_MORE : 0);
 	for (int i = count - 1; i >= 0; i--)
 		finish_send(&a, sends[i]);
-	for (int i = 0; i < count; i++) {
+	/* Only a buffered one can be late, as it may have to wait for a page. */
+	for (int i = 0, last_short = -1; i < count; i++) {
 		struct tgw_completion done = next_completion(&b);
+		const int tag = done.tag.low;
 
-		check_batch(&done, recvs + i, 1);
+		require(tag >= 0 && tag < count && recvs[tag]);
+		check_batch(&done, recvs + tag, 1);
+		recvs[tag] = NULL;
+		if (done.received == BUFFERED_LENGTH)
+			continue;
+		require(tag > last_short);
+		last_short = tag;
 	}
 	part_both(&a, &b);
 }
