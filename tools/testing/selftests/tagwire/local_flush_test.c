@@ -78,12 +78,17 @@ ONE_WAY_TEST(fails_if_a_dying_peer_has_refused_a_send, WAY_NO_LANES)
 	flush_between_exit_and_close(self, true);
 }
 
-/* It has no request. Returns the stall, in which its bytes wait to be stored. */
-static int start_stalled_get(struct side *self, const struct region *region,
-			     uint8_t *buffer)
+/* Only the leader returns, with the stall in which a get without a request waits. */
+static int meet_and_stall_get(struct side *self, struct region *region,
+			      uint8_t *buffer)
 {
-	int stalled = stall(buffer, region->length);
+	int stalled;
 
+	meet(self, NULL);
+	*region = share_blank(self, 2 * PAGE, BOTH_RIGHTS);
+	if (!self->leader)
+		await_kill();
+	stalled = stall(buffer, region->length);
 	require_equal(0, tgw_post_get(self->ep, place_in(region, 0), buffer,
 				      region->length, 0, NULL, NULL));
 	await_stall(stalled);
@@ -98,11 +103,7 @@ ONE_WAY_TEST(does_not_fail_for_what_was_posted_after_it, WAY_NO_LANES)
 	struct region region;
 	int stalled;
 
-	meet(self, NULL);
-	region = share_blank(self, 2 * PAGE, BOTH_RIGHTS);
-	if (!self->leader)
-		await_kill();
-	stalled = start_stalled_get(self, &region, buffer);
+	stalled = meet_and_stall_get(self, &region, buffer);
 	flush = start_flush(self, self->peer);
 	send = start_send(self, 1, LONG_LENGTH, 0);
 
@@ -121,11 +122,7 @@ ONE_WAY_TEST(behind_a_fence_fails_only_once_buffers_are_free, WAY_NO_LANES)
 	struct region region;
 	int stalled;
 
-	meet(self, NULL);
-	region = share_blank(self, 2 * PAGE, BOTH_RIGHTS);
-	if (!self->leader)
-		await_kill();
-	stalled = start_stalled_get(self, &region, buffer);
+	stalled = meet_and_stall_get(self, &region, buffer);
 	fenced = start_put(self, place_in(&region, 0), 1, 8, TGW_FENCE);
 	flush = start_flush(self, self->peer);
 
