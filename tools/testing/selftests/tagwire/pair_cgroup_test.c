@@ -16,6 +16,11 @@
 #define ENDLESS 600000
 
 #define CROWD 8192
+/*
+ * An endpoint may always hold some 600, and a link may have left a ring of 512
+ * unread. With room in its cgroup it takes 4096.
+ */
+#define FEW_INJECTS 2048
 
 #define CHARGED_CGROUP CGROUP "-charged"
 #define ITEMS 4000
@@ -162,7 +167,7 @@ ACCESS_TEST(injects_wait_for_the_share_and_none_is_lost)
 	for (int i = 0; i < CROWD; i++)
 		post_recv(&crowd, i, NULL, 0, &recvs[i]);
 	count = inject_until_refused(self);
-	require_below(1024, count);
+	require_below(FEW_INJECTS, count);
 	tell(self, count);
 }
 
