@@ -271,7 +271,7 @@ static int submit_flush(struct tgw_op *op, const struct tgw_sqe *sqe,
 	int err;
 
 	if (sqe->extra || sqe->mask.tag || sqe->mask.scope || sqe->addr ||
-	    sqe->length ||
+	    sqe->length || sqe->key.tag || lower_32_bits(sqe->key.scope) ||
 	    (class && (class != TGW_CLASS_ACTIVE || number == TGW_PEER_ANY)))
 		return -EINVAL;
 	err = number == TGW_PEER_ANY ? 0 : set_peer(op, number);

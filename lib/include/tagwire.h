@@ -101,7 +101,8 @@ struct tgw_limits {
  * @lane_sends: messages written to a lane
  * @lane_receives: messages that the library took from a lane itself
  * @direct_accesses: puts, gets and atomics that were done within their post
- * @module: the module's counts for this endpoint
+ * @library_reserved: ignore
+ * @module: the module's counts for this endpoint; it grows, so it stays last
  */
 struct tgw_stats {
 	uint32_t size;
@@ -110,6 +111,7 @@ struct tgw_stats {
 	uint64_t lane_sends;
 	uint64_t lane_receives;
 	uint64_t direct_accesses;
+	uint64_t library_reserved[4];
 	struct tgw_counts module;
 };
 

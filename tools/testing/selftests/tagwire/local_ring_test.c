@@ -91,6 +91,8 @@ TEST_F(ring, bad_receive_claim_or_flush)
 	refuse(-ENOMSG, claimed, sqe.claim = UINT64_MAX);
 	refuse(-EINVAL, claimed, sqe.mask.scope = 1);
 	refuse(-EINVAL, flush, sqe.flags = TGW_SQE_SYNC);
+	refuse(-EINVAL, flush, sqe.key.tag = 1);
+	refuse(-EINVAL, flush, sqe.key.scope = 1);
 	refuse(-EBADSLT, flush, sqe.key.scope = 9UL << TGW_SCOPE_PEER_SHIFT);
 }
 
