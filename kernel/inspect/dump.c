@@ -151,13 +151,10 @@ int tgw_netlink_dump_done(struct netlink_callback *cb)
 int tgw_dump_message(struct tgw_dump *dump,
 		     int (*fill)(struct tgw_dump *dump, void *arg), void *arg)
 {
-	struct netlink_callback *cb = dump->cb;
 	void *header;
 	int err;
 
-	header = genlmsg_put(dump->skb, NETLINK_CB(cb->skb).portid,
-			     cb->nlh->nlmsg_seq, &tgw_genl_family, NLM_F_MULTI,
-			     dump->type->command);
+	header = tgw_netlink_dump_put(dump->skb, dump->cb, dump->type->command);
 	if (!header)
 		return -EMSGSIZE;
 	err = fill(dump, arg);

@@ -8,6 +8,15 @@
 
 extern struct genl_family tgw_genl_family;
 
+/* Begins one message of a dump. Returns its header, or NULL if @skb is full. */
+static inline void *tgw_netlink_dump_put(struct sk_buff *skb,
+					 struct netlink_callback *cb,
+					 u8 command)
+{
+	return genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+			   &tgw_genl_family, NLM_F_MULTI, command);
+}
+
 /* dump.c, netlink_endpoint.c, netlink_peer.c and netlink_queue.c */
 extern const struct nla_policy tgw_endpoint_policy[TGW_A_ENDPOINT_LIMIT + 1];
 int tgw_netlink_host_get(struct sk_buff *request, struct genl_info *info);
@@ -30,10 +39,12 @@ int tgw_netlink_get_port(const struct nlattr *attr, __be16 *port,
 			 struct netlink_ext_ack *extack);
 
 /* netlink_link.c. Events go to the family's first multicast group. */
-extern const struct nla_policy tgw_ping_policy[TGW_A_PING_SIZE + 1];
 int tgw_netlink_link_get(struct sk_buff *skb, struct netlink_callback *cb);
-int tgw_netlink_ping(struct sk_buff *skb, struct genl_info *info);
 void tgw_netlink_start_events(void);
 void tgw_netlink_stop_events(void);
+
+/* netlink_ping.c */
+extern const struct nla_policy tgw_ping_policy[TGW_A_PING_SIZE + 1];
+int tgw_netlink_ping(struct sk_buff *skb, struct genl_info *info);
 
 #endif /* TGW_INSPECT_NETLINK_H */

@@ -214,9 +214,7 @@ static int dump_rail(const struct tgw_rail *rail, void *arg)
 
 	if (dump->index++ < cb->args[0])
 		return 0;
-	header = genlmsg_put(dump->skb, NETLINK_CB(cb->skb).portid,
-			     cb->nlh->nlmsg_seq, &tgw_genl_family, NLM_F_MULTI,
-			     TGW_CMD_RAIL_GET);
+	header = tgw_netlink_dump_put(dump->skb, cb, TGW_CMD_RAIL_GET);
 	if (!header || put_rail(dump->skb, rail)) {
 		genlmsg_cancel(dump->skb, header);
 		return -EMSGSIZE;
