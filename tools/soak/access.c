@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "../testing/selftests/tagwire/support/atomic.h"
 #include "worker.h"
 
 static int post_put(struct op *op, struct tgw_place to)
@@ -125,41 +126,6 @@ void post_shaky_transfer(struct bond *bond)
 		tear_buffer(&op->buffer);
 }
 
-static size_t width_of(uint32_t type)
-{
-	return type == TGW_UINT32 || type == TGW_INT32 ? 4 : 8;
-}
-
-/* Values are widened with zeros. Flipping the sign bit orders signed ones. */
-static uint64_t combine(const struct tgw_atomic *atomic, uint64_t old,
-			uint64_t operand, uint64_t compare)
-{
-	bool is_signed = atomic->type == TGW_INT32 || atomic->type == TGW_INT64;
-	uint64_t sign = (uint64_t)is_signed << (8 * width_of(atomic->type) - 1);
-	bool less = (operand ^ sign) < (old ^ sign);
-
-	switch (atomic->operation) {
-	case TGW_ATOMIC_ADD:
-		return old + operand;
-	case TGW_ATOMIC_AND:
-		return old & operand;
-	case TGW_ATOMIC_OR:
-		return old | operand;
-	case TGW_ATOMIC_XOR:
-		return old ^ operand;
-	case TGW_ATOMIC_MIN:
-		return less ? operand : old;
-	case TGW_ATOMIC_MAX:
-		return less ? old : operand;
-	case TGW_ATOMIC_SWAP:
-		return operand;
-	case TGW_ATOMIC_CSWAP:
-		return old == compare ? operand : old;
-	default:
-		return old;
-	}
-}
-
 static void apply_to_model(const struct tgw_atomic *atomic, uint8_t *integers)
 {
 	size_t width = width_of(atomic->type);
@@ -169,7 +135,8 @@ static void apply_to_model(const struct tgw_atomic *atomic, uint8_t *integers)
 		memcpy(&old, integers + at, width);
 		memcpy(&operand, atomic->operands + at, width);
 		memcpy(&compare, atomic->compares + at, width);
-		new = combine(atomic, old, operand, compare);
+		new = model_atomic(atomic->operation, atomic->type, old,
+				   operand, compare);
 		memcpy(integers + at, &new, width);
 	}
 }

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 $(call program,selftests/tagwire-soak,\
-	$(wildcard tools/soak/*.c) tools/testing/selftests/tagwire/support/base.c,,$$(TEST_CFLAGS))
+	$(wildcard tools/soak/*.c)\
+	$(patsubst %,tools/testing/selftests/tagwire/support/%.c,atomic base),,$$(TEST_CFLAGS))
 
 .PHONY: soak
 soak:

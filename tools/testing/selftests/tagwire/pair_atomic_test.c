@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Atomics: their results, against a model in plain C, and their limits. */
 #include "pair.h"
+#include "support/atomic.h"
 #include "support/region.h"
 
 #define OPERATIONS (TGW_ATOMIC_READ + 1)
@@ -8,22 +9,17 @@
 #define ATOMIC_MAX (4 * KIB)
 #define EDGES 6
 
-static size_t size_of(uint32_t type)
-{
-	return type == TGW_UINT32 || type == TGW_INT32 ? 4 : 8;
-}
-
 static uint64_t sign_bit(uint32_t type)
 {
-	return UINT64_C(1) << (8 * size_of(type) - 1);
+	return UINT64_C(1) << (8 * width_of(type) - 1);
 }
 
 static void store(void *array, uint32_t type, size_t index, uint64_t value)
 {
 	uint32_t half = value;
 
-	memcpy(array + index * size_of(type),
-	       size_of(type) == 4 ? (void *)&half : &value, size_of(type));
+	memcpy(array + index * width_of(type),
+	       width_of(type) == 4 ? (void *)&half : &value, width_of(type));
 }
 
 static uint64_t edge(uint32_t type, size_t number)
@@ -55,37 +51,10 @@ static uint64_t compare_at(uint32_t type, size_t index)
 	return old_at(type, index) ^ flips[index % ARRAY_SIZE(flips)];
 }
 
-static bool is_less(uint32_t type, uint64_t a, uint64_t b)
-{
-	if (type == TGW_INT32)
-		return (int32_t)a < (int32_t)b;
-	return type == TGW_INT64 ? (int64_t)a < (int64_t)b : a < b;
-}
-
 static uint64_t new_at(uint32_t operation, uint32_t type, size_t index)
 {
-	uint64_t old = old_at(type, index), operand = operand_at(type, index);
-
-	switch (operation) {
-	case TGW_ATOMIC_ADD:
-		return old + operand;
-	case TGW_ATOMIC_AND:
-		return old & operand;
-	case TGW_ATOMIC_OR:
-		return old | operand;
-	case TGW_ATOMIC_XOR:
-		return old ^ operand;
-	case TGW_ATOMIC_MIN:
-		return is_less(type, operand, old) ? operand : old;
-	case TGW_ATOMIC_MAX:
-		return is_less(type, old, operand) ? operand : old;
-	case TGW_ATOMIC_SWAP:
-		return operand;
-	case TGW_ATOMIC_CSWAP:
-		return old == compare_at(type, index) ? operand : old;
-	default:
-		return old;
-	}
+	return model_atomic(operation, type, old_at(type, index),
+			    operand_at(type, index), compare_at(type, index));
 }
 
 /* One operation on @count elements at @offset, @step of them in each post. */
@@ -100,7 +69,7 @@ struct trial {
 
 static size_t bytes_of(const struct trial *trial)
 {
-	return trial->count * size_of(trial->type);
+	return trial->count * width_of(trial->type);
 }
 
 static void name_trial(const struct trial *trial)
@@ -124,7 +93,7 @@ static struct op *new_array(const struct trial *trial,
 static void run_trial(struct side *self, const struct region *region,
 		      const struct trial *trial)
 {
-	const size_t step = trial->step * size_of(trial->type);
+	const size_t step = trial->step * width_of(trial->type);
 	struct op *operands = new_array(trial, operand_at);
 	struct op *compares = new_array(trial, compare_at);
 	struct op *olds = new_array(trial, old_at);
@@ -212,7 +181,7 @@ static void check_every_operation(struct side *self, size_t step)
 		if (trial.operation == TGW_ATOMIC_READ && !trial.fetches)
 			continue;
 		/* 32-bit elements start in the middle of a 64-bit word. */
-		trial.offset = offset + size_of(trial.type);
+		trial.offset = offset + width_of(trial.type);
 		offset += bytes_of(&trial) + 16;
 		trials[count++] = trial;
 	}
@@ -243,9 +212,9 @@ ACCESS_TEST(vectors_of_any_size_cross_pages)
 		trial->operation = operations[i / 2 / ARRAY_SIZE(sizes)];
 		trial->type = i % 2 ? TGW_INT32 : TGW_UINT64;
 		trial->fetches = trial->operation == TGW_ATOMIC_READ || i % 3;
-		trial->count = size / size_of(trial->type);
+		trial->count = size / width_of(trial->type);
 		trial->step = trial->count;
-		trial->offset = (2 * i + 1) * PAGE - size_of(trial->type);
+		trial->offset = (2 * i + 1) * PAGE - width_of(trial->type);
 	}
 	check_against_model(self, trials, ARRAY_SIZE(trials),
 			    (2 * ARRAY_SIZE(trials) + 1) * PAGE);
@@ -333,7 +302,7 @@ static void try_alignments(struct side *self, const struct region *region,
 	for (int i = 0; i < 2 * TYPES * 8; i++) {
 		size_t offset = i % 8;
 		uint32_t type = i / 8 % TYPES;
-		bool aligned = (skew + offset) % size_of(type) == 0;
+		bool aligned = (skew + offset) % width_of(type) == 0;
 		uint64_t operand = !aligned, old;
 		const struct tgw_atomic add = {
 			TGW_ATOMIC_ADD,

@@ -58,17 +58,28 @@ static void require_no_room(struct side *self, size_t length)
 	free(op);
 }
 
-static void overrun_a_stopped_receiver(struct side *self, size_t length,
-				       uint64_t at_least)
+/*
+ * The leader returns true with no credit left. The follower stays stopped until
+ * the leader's next barrier, and then handles as many messages as it is told.
+ */
+static bool fill_a_stopped_follower(struct side *self, size_t length)
 {
 	meet_active(self, NULL);
 	if (!self->leader) {
 		stay_stopped(self);
 		await_handled(self, hear(self));
-		return;
+		return false;
 	}
 	barrier(self);
 	use_up_credits(self, length);
+	return true;
+}
+
+static void overrun_a_stopped_receiver(struct side *self, size_t length,
+				       uint64_t at_least)
+{
+	if (!fill_a_stopped_follower(self, length))
+		return;
 	require(actives_sent(self) >= at_least);
 	require_below(2 * MIB, actives_sent(self) * length);
 	require_no_room(self, length);
@@ -92,16 +103,10 @@ PAIR_TEST(full_peer_holds_up_no_other)
 {
 	struct side itself;
 
-	meet_active(self, NULL);
-	if (!self->leader) {
-		stay_stopped(self);
-		await_handled(self, hear(self));
+	if (!fill_a_stopped_follower(self, BULKY))
 		return;
-	}
 	itself = *self;
 	itself.peer = add_side(self, self);
-	barrier(self);
-	use_up_credits(self, BULKY);
 	add_waiters(self, 1, 1, BULKY);
 	send_active(&itself, BULKY);
 	add_waiters(&itself, 0, 1, BULKY);
@@ -263,16 +268,10 @@ PAIR_TEST(purge_of_all_peers_leaves_nothing_to_run_when_room_returns)
 {
 	struct side itself;
 
-	meet_active(self, NULL);
-	if (!self->leader) {
-		stay_stopped(self);
-		await_handled(self, hear(self));
+	if (!fill_a_stopped_follower(self, BULKY))
 		return;
-	}
 	itself = *self;
 	itself.peer = add_side(self, self);
-	barrier(self);
-	use_up_credits(self, BULKY);
 	add_waiters(self, 0, 4, BULKY);
 	require_equal(-ETIMEDOUT, tgw_wait_any(self->ep, now() + MOMENT));
 	add_waiters(&itself, 4, 3, SHORT_LENGTH);
