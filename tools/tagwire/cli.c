@@ -55,16 +55,24 @@ void remark(const char *format, ...)
 	va_end(args);
 }
 
-void *allocate(size_t count, size_t size)
+static void *or_exit(void *memory)
 {
-	void *memory = calloc(count ?: 1, size ?: 1);
-
 	if (!memory) {
 		/* fail() needs memory. */
 		fputs("tagwire: out of memory\n", stderr);
 		exit(EXIT_FAILURE);
 	}
 	return memory;
+}
+
+void *allocate(size_t count, size_t size)
+{
+	return or_exit(calloc(count ?: 1, size ?: 1));
+}
+
+void *reallocate(void *memory, size_t count, size_t size)
+{
+	return or_exit(reallocarray(memory, count, size));
 }
 
 static int read_option(int argc, char **argv, const struct option *options)

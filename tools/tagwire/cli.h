@@ -21,6 +21,7 @@
 
 /* An option whose value is a letter also has that short form. Others start here. */
 #define LONG_ONLY 256
+#define JSON_HELP "  -j, --json             write JSON\n"
 
 /* Signs the messages. */
 extern const char *command_name;
@@ -34,6 +35,8 @@ PRINTF(1) void remark(const char *format, ...);
 
 /* Zeroed memory, never NULL. */
 void *allocate(size_t count, size_t size);
+/* As reallocarray(), but never NULL. @count is not 0. */
+void *reallocate(void *memory, size_t count, size_t size);
 
 /*
  * Returns the next of @options, or 0 after the last. It sees to --help, --json

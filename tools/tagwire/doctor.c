@@ -4,7 +4,7 @@
 
 #include "commands.h"
 #include "doctor.h"
-#include "selection.h"
+#include "output.h"
 #include "text.h"
 
 static const char usage[] =

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: MIT
-#include <stdlib.h>
-
 #include "entry.h"
 #include "tags.h"
 
@@ -13,10 +11,7 @@ void add_entry(struct entry_list *list, const struct tgw_queue_entry *entry)
 {
 	if (list->count == list->room) {
 		list->room = 2 * list->room + 1;
-		list->at =
-			reallocarray(list->at, list->room, sizeof(*list->at));
-		if (!list->at)
-			fail("out of memory");
+		list->at = reallocate(list->at, list->room, sizeof(*list->at));
 	}
 	list->at[list->count++] = (struct queue_entry){
 		.tag = (__uint128_t)entry->tag_high << 64 | entry->tag,

@@ -6,7 +6,6 @@
 
 #include "commands.h"
 #include "query.h"
-#include "selection.h"
 #include "text.h"
 
 static const char links_usage[] =

@@ -8,7 +8,6 @@
 
 #include "commands.h"
 #include "query.h"
-#include "selection.h"
 #include "text.h"
 
 static const char usage[] =

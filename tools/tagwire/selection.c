@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -13,10 +12,8 @@ void select_pid(struct selection *selection, const char *word)
 {
 	size_t count = selection->pid_count++;
 
-	selection->pids = reallocarray(selection->pids, count + 1,
-				       sizeof(*selection->pids));
-	if (!selection->pids)
-		fail("out of memory");
+	selection->pids = reallocate(selection->pids, count + 1,
+				     sizeof(*selection->pids));
 	selection->pids[count] = (struct chosen_pid){
 		.pid = number_argument("a pid", word, 1, INT32_MAX),
 	};

@@ -12,7 +12,6 @@
 #define CGROUP_HELP                                                                          \
 	"  -g, --cgroup CGROUP    only this batch job: a cgroup's path, or one part of it\n" \
 	"                         such as job_1234, with all that is below it\n"
-#define JSON_HELP "  -j, --json             write JSON\n"
 
 struct chosen_pid {
 	uint64_t pid;

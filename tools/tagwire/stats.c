@@ -5,6 +5,7 @@
 
 #include "commands.h"
 #include "counters.h"
+#include "prometheus.h"
 #include "query.h"
 #include "selection.h"
 #include "text.h"

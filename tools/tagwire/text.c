@@ -104,6 +104,12 @@ const char *harmless(const char *raw)
 	return result;
 }
 
+bool ends_with(const char *word, const char *ending)
+{
+	return strlen(word) > strlen(ending) &&
+	       !strcmp(word + strlen(word) - strlen(ending), ending);
+}
+
 const char *counted(uint64_t count, const char *noun)
 {
 	const char *plural = noun[strlen(noun) - 1] == 's' ? "es" : "s";

@@ -25,6 +25,9 @@ void release_texts_since(const void *mark);
  */
 const char *harmless(const char *raw);
 
+/* And has something before that. */
+bool ends_with(const char *word, const char *ending);
+
 /* "1 message", "2 messages", "2 processes". */
 const char *counted(uint64_t count, const char *noun);
 /* "40 s", "3 min" */

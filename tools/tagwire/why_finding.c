@@ -36,11 +36,9 @@ void blame(struct finding *finding, struct vertex *culprit)
 	for_each_of(known, finding->culprits, finding->culprit_count)
 		if (*known == culprit)
 			return;
-	finding->culprits = reallocarray(finding->culprits,
-					 finding->culprit_count + 1,
-					 sizeof(culprit));
-	if (!finding->culprits)
-		fail("out of memory");
+	finding->culprits = reallocate(finding->culprits,
+				       finding->culprit_count + 1,
+				       sizeof(culprit));
 	finding->culprits[finding->culprit_count++] = culprit;
 }
 
