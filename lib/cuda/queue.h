@@ -30,8 +30,8 @@ struct queue {
 	unsigned int oldest;
 	unsigned int busy;
 
-	TAILQ_HEAD(, copy)
-	waiting; /* they have bytes that no chunk has taken */
+	/* These have bytes that no chunk has taken. */
+	TAILQ_HEAD(, copy) waiting;
 	LIST_ENTRY(queue) link;
 	struct chunk chunks[];
 };

@@ -27,7 +27,8 @@
  * -EBADF: @fd is not a dma-buf.
  * -ERANGE: The range is empty, or lies outside the dma-buf.
  * -EACCES: @fd was not opened with the rights that @flags need.
- * -EOPNOTSUPP: The exporter gives the module no way to reach the memory.
+ * -EOPNOTSUPP: The exporter gives the module no way to reach the memory, or the
+ *	process has 32 bits.
  * -ENOSPC, -ENOMEM: There is no room for another dma-buf.
  * -EFAULT: From tgw_dmabuf_detach(): @memory is not such an address.
  */
