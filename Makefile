@@ -69,7 +69,7 @@ $(O)/$1 $(O)/install/$1: $(call objects,$2) | $(O)/lib/libtagwire.so
 		-L$(O)/lib -ltagwire $$(call pkg,--libs,$3) $5
 endef
 
-.PHONY: all user selftests module tidy lint format test demo bench clean help
+.PHONY: all user selftests module tidy lint format abi test demo bench clean help
 .DELETE_ON_ERROR:
 
 all: user module
@@ -138,6 +138,9 @@ lint:
 format:
 	@tools/testing/lint --format
 
+abi:
+	@tools/abi/check --record
+
 test:
 	@tools/testing/run $(if $(KERNEL),--kernel $(KERNEL)) $(if $(RAIL),--rail $(RAIL)) $(T)
 
@@ -165,6 +168,7 @@ help:
 	@echo 'make coverage       the lines of kernel/ and lib/ that the tests run [T=...] [RAIL=]'
 	@echo 'make bench          compare with UCX and Open MPI in QEMU guests'
 	@echo 'make lint           the linters; "make format" applies clang-format'
+	@echo 'make abi            at a release: record the interface that lint holds later ones to'
 	@echo 'make clean'
 	@echo 'O=dir moves the output from build/; V=1 shows commands; WERROR=1 adds -Werror.'
 
