@@ -148,7 +148,7 @@ demo:
 	@$(if $(value INPUT),INPUT=$(call quote,$(value INPUT))) tools/examples/demo
 
 bench:
-	@tools/bench/run
+	@tools/bench/run $(if $(HOSTS),--hosts '$(HOSTS)') $(if $(INTERFACE),--interface $(INTERFACE)) $(PARTS)
 
 clean:
 	rm -rf $(addprefix $(O)/,bin coverage deb docs fuzz install lib model module obj proof selftests soak strict test tidy vm lock)
@@ -166,7 +166,7 @@ help:
 	@echo 'make fuzz           each fuzzer for 20 minutes [F=name] [SECONDS=n] [SEED=n]'
 	@echo 'make soak           30 minutes of everything at once [SECONDS=n] [SEED=n] [KERNEL=] [RAIL=]'
 	@echo 'make coverage       the lines of kernel/ and lib/ that the tests run [T=...] [RAIL=]'
-	@echo 'make bench          compare with UCX and Open MPI in QEMU guests'
+	@echo 'make bench          compare with UCX, libfabric and Open MPI [PARTS=...] [HOSTS="a b"]'
 	@echo 'make lint           the linters; "make format" applies clang-format'
 	@echo 'make abi            at a release: record the interface that lint holds later ones to'
 	@echo 'make clean'

@@ -142,6 +142,7 @@ static const struct {
 	{ "flood", 2, "SERVER STOPPED-SERVER", time_beside_flood },
 	{ "endpoints", 1, "SERVER", weigh_endpoints },
 	{ "link", 1, "SERVER", weigh_link },
+	{ "idle", 1, "SERVER", time_idle_job },
 	{ "load", 0, "", compare_loads },
 };
 

@@ -41,6 +41,7 @@ void time_first_messages(char **arguments);
 void time_beside_flood(char **arguments);
 void weigh_endpoints(char **arguments);
 void weigh_link(char **arguments);
+void time_idle_job(char **arguments);
 void compare_loads(char **arguments);
 
 #endif /* SCALE_H */

@@ -1,0 +1,132 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash disable=SC2154,SC2034
+# The parts that compare tagged messages on one host.
+
+IDLE_PEERS=1000
+HALO_RANKS=7
+
+local_contenders()
+{
+	contenders=(tagwire)
+	add_peers libfabric shm shm/no-cma
+	contenders+=("openmpi-$(pkg-config --modversion ompi-c)"/vader{,/no-cma})
+	add_peers ucx posix posix,cma
+	add_control
+}
+
+short_messages_pass()
+{
+	take_turns order 'time pingpong 8 0.1' us=local-latency
+	take_turns order 'time stream 8 0.1' rate=local-rate
+	take_turns order 'time wildcard 8 0.1' us=local-wildcard
+}
+
+long_messages_pass()
+{
+	local size
+
+	for size in "$MIB" $((16 * MIB)); do
+		take_turns order "time stream $size 0.1" "bandwidth=local-bandwidth-$size"
+		take_turns order "time pingpong $size 0.1" "bandwidth=local-pingpong-bandwidth-$size"
+	done
+}
+
+# Only tagwire gets the idle peers, which can only favour the others.
+among_idle_peers()
+{
+	end_job tagwire
+	start_job tagwire 2 8
+	order tagwire "add idle-peers $IDLE_PEERS 0"
+	repeat take_turns order 'time pingpong 8 0.1' us=local-crowded
+}
+
+local_round()
+{
+	take_turns start_job 2 $((16 * MIB))
+	repeat short_messages_pass
+	repeat long_messages_pass
+	among_idle_peers
+	take_turns end_job
+}
+
+part_local()
+{
+	local_contenders
+	in_rounds "$launches" local_round
+}
+
+sizes_pass()
+{
+	local size
+
+	for ((size = 1; size <= 64 * MIB; size *= 2)); do
+		take_turns order "time pingpong $size 0.02" "us=size-latency-$size"
+	done
+}
+
+sizes_round()
+{
+	local size
+
+	take_turns start_job 2 $((64 * MIB))
+	PASSES=2 repeat sizes_pass
+	for ((size = 1; size <= 64 * MIB; size *= 4)); do
+		take_turns order "time stream $size 0.03" "bandwidth=size-bandwidth-$size"
+	done
+	take_turns end_job
+}
+
+part_sizes()
+{
+	local_contenders
+	in_rounds "$launches" sizes_round
+}
+
+halo_round()
+{
+	local size
+
+	take_turns start_job $HALO_RANKS 65536
+	for size in 64 8192; do
+		repeat take_turns order "time halo $size 0.1" "us=local-halo-$size"
+	done
+	take_turns end_job
+}
+
+part_halo()
+{
+	contenders=(tagwire "openmpi-$(pkg-config --modversion ompi-c)/vader")
+	add_peers libfabric shm
+	add_peers ucx posix,cma
+	add_control
+	in_rounds "$launches" halo_round
+}
+
+# Last in a job's life, since counting slows every system call on the host.
+count_costs()
+{
+	local pattern
+
+	for pattern in pingpong stream; do
+		take_turns order "count $pattern 8 $2" calls="$1-$pattern-calls" packets="$1-$pattern-packets"
+	done
+	take_turns order "count stream $MIB $2" calls="$1-long-calls" packets="$1-long-packets"
+}
+
+part_costs()
+{
+	contenders=(tagwire)
+	add_peers ucx posix,cma
+	take_turns start_job 2 "$MIB"
+	count_costs local 0.2
+	take_turns end_job
+}
+
+part_instructions()
+{
+	contenders=(tagwire)
+	add_peers ucx posix,cma
+	take_turns start_job 2 8
+	repeat take_turns order 'meter turns 8 0.02' instructions=local-instructions
+	take_turns end_job
+}
