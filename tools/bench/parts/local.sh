@@ -5,11 +5,19 @@
 IDLE_PEERS=1000
 HALO_RANKS=7
 
-local_contenders()
+short_contenders()
 {
-	contenders=(tagwire)
+	contenders=(tagwire "openmpi-$(pkg-config --modversion ompi-c)/vader")
+	add_peers libfabric shm
+	add_peers ucx posix,cma
+	add_control
+}
+
+# For long messages each peer has a choice: one copy by the kernel, or two of its own.
+long_contenders()
+{
+	contenders=(tagwire "openmpi-$(pkg-config --modversion ompi-c)"/vader{,/no-cma})
 	add_peers libfabric shm shm/no-cma
-	contenders+=("openmpi-$(pkg-config --modversion ompi-c)"/vader{,/no-cma})
 	add_peers ucx posix posix,cma
 	add_control
 }
@@ -42,17 +50,30 @@ among_idle_peers()
 
 local_round()
 {
-	take_turns start_job 2 $((16 * MIB))
-	repeat short_messages_pass
-	repeat long_messages_pass
-	among_idle_peers
+	take_turns start_job 2 8
+	PASSES=2 repeat short_messages_pass
+	((round % 3)) || among_idle_peers
 	take_turns end_job
 }
 
+# Where a process's memory happens to lie counts for much here, so launch often.
 part_local()
 {
-	local_contenders
-	in_rounds "$launches" local_round
+	short_contenders
+	in_rounds "$rounds" local_round
+}
+
+bandwidth_round()
+{
+	take_turns start_job 2 $((16 * MIB))
+	repeat long_messages_pass
+	take_turns end_job
+}
+
+part_bandwidth()
+{
+	long_contenders
+	in_rounds "$launches" bandwidth_round
 }
 
 sizes_pass()
@@ -78,7 +99,7 @@ sizes_round()
 
 part_sizes()
 {
-	local_contenders
+	long_contenders
 	in_rounds "$launches" sizes_round
 }
 
@@ -95,10 +116,7 @@ halo_round()
 
 part_halo()
 {
-	contenders=(tagwire "openmpi-$(pkg-config --modversion ompi-c)/vader")
-	add_peers libfabric shm
-	add_peers ucx posix,cma
-	add_control
+	short_contenders
 	in_rounds "$launches" halo_round
 }
 
