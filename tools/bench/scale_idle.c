@@ -13,7 +13,7 @@
 
 #define PROCESSES 64
 #define SETTLE_SECONDS 2
-#define WINDOW_SECONDS 5
+#define WINDOW_SECONDS 3
 #define WINDOWS 3
 
 static double ran_for(const char *schedstat)

@@ -114,12 +114,12 @@ function worst_match(title, measure,    i, name, worst)
 		bound(title, sprintf("%.2f times", worst), "≤ 3", worst <= 3)
 }
 
-function idle_job(    share)
+function idle_job(peer,    share)
 {
-	if (!has("idle-job", "tagwire"))
+	if (!has("idle-job", peer))
 		return
-	share = median("idle-job", "tagwire") - median("idle-host", "tagwire")
-	bound("Idle job of 64, share of a CPU", sprintf("%.3f%%", share > 0 ? share : 0), "< 0.1%", share < 0.1)
+	share = median("idle-job", peer) - median("idle-host", peer)
+	bound("Idle job of 64, " peer " peer", sprintf("%.3f%%", share > 0 ? share : 0), "< 0.1%", share < 0.1)
 }
 
 function targets()
@@ -130,7 +130,8 @@ function targets()
 	two_hosts("ud", 10)
 	two_hosts("tcp", 2)
 	worst_match("Match, 1,000,000 deep over 16", "match-ratio")
-	idle_job()
+	idle_job("local")
+	idle_job("remote")
 	compare("Native lane, 8 B latency", "native-latency", 0.85)
 	compare("Native lane, 8 B rate", "native-rate", 2)
 	worst_match("Native match, deep over shallow", "native-match-ratio")
@@ -144,10 +145,11 @@ function sizes(    size)
 	table("Local latency by size", COMPARISON)
 }
 
-# The UCX is the one that was fastest in the measure "timed".
+# The UCX is the one that was fastest in the measure "timed", but never yields.
 function cost(title, measure, timed,    peer)
 {
 	peer = rival(timed, "^ucx")
+	sub(/\/yield$/, "", peer)
 	if (!has(measure, peer))
 		peer = rival(measure, "^ucx")
 	if (has(measure, "tagwire"))
@@ -172,6 +174,7 @@ function costs(    transports, i)
 		costs_in(transports[i], transports[i], "calls", "system calls")
 		costs_in(transports[i], transports[i], "packets", "packets")
 	}
+	costs_in("tcp", "tcp", "kiloinstructions", "1,000 instructions")
 	table("Counted for each message", "Both sides together|tagwire|UCX|Which")
 }
 

@@ -28,15 +28,22 @@ part_match()
 	}'
 }
 
-# The job's processes wait for a server on the other host, whose link they keep alive.
-part_idle()
+# idle_job NAME LAUNCHER: the job's processes wait for a server that this starts.
+idle_job()
 {
 	local output pid server
 
-	exec {output}< <(on_other "$build/bin/scale-bench" serve)
+	exec {output}< <("$2" "$build/bin/scale-bench" serve)
 	read -r pid server <&"$output"
-	scale-bench idle "$server" | awk '{ print $1, "tagwire", $2 }'
-	on_other kill "$pid"
+	scale-bench idle "$server" | awk -v name="$1" '{ print $1, name, $2 }'
+	"$2" kill -PIPE "$pid"
+}
+
+# Processes that wait for another host keep the link to it alive.
+part_idle()
+{
+	idle_job local command
+	idle_job remote on_other
 }
 
 # count_calls NAME

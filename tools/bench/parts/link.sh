@@ -8,14 +8,14 @@ raw_verbs()
 	local command=(timeout "$PATIENCE" "$1" -F -d "${rdma_port%:*}" -i "${rdma_port#*:}"
 		       -p "$port" -s "$2" -n "$3") tries output
 
-	on_other "${command[@]}" >/dev/null &
+	on_other "${command[@]}" &>/dev/null &
 	for ((tries = 0; tries < 20; tries++)); do
 		sleep 0.3
 		output=$("${command[@]}" "$other_address" 2>&1) && break
 		[[ $output = *"Couldn't connect"* ]] || break
 	done
 	wait $! || true
-	grep "^ *$2 " <<<"$output" || say "$1 failed; going on without it"
+	grep "^ *$2 " <<<"$output" || say "$1 failed; going on without it: $output"
 }
 
 # raw_count PER-SECOND: about as many as take as long as the other contenders do.
@@ -24,15 +24,19 @@ raw_count()
 	awk "BEGIN { n = $seconds * $1; printf \"%d\", n < 20 ? 20 : n }"
 }
 
-raw_pass()
+raw_latency()
 {
-	local program
-
 	order tagwire "time trips 8 0.05"
 	raw_verbs ib_send_lat 8 "$(raw_count "${answer[rate]-0} / 2")" | awk '{
 		print "rc-median raw/ib_send_lat", $5
 		print "rc-latency raw/ib_send_lat", $6
 	}'
+}
+
+raw_bandwidth()
+{
+	local program
+
 	order tagwire "time stream $MIB 0.05"
 	for program in ib_read_bw ib_write_bw; do
 		raw_verbs $program "$MIB" "$(raw_count "${answer[rate]-0}")" |
@@ -43,6 +47,7 @@ raw_pass()
 link_pass()
 {
 	take_turns order "time trips 8 $seconds" "us=$part-latency" "median=$part-median"
+	[[ $part != rc ]] || raw_latency
 	take_turns order "time stream 8 $seconds" "rate=$part-rate"
 	take_turns order "time stream $MIB $seconds" "bandwidth=$part-bandwidth"
 }
@@ -51,8 +56,8 @@ link_round()
 {
 	take_turns start_job 2 "$MIB"
 	repeat link_pass
-	[[ $part != rc ]] || raw_pass
-	((round)) || count_costs "$part" "$seconds"
+	[[ $part != rc ]] || raw_bandwidth
+	((round)) || take_turns count_costs "$part" "$seconds"
 	take_turns end_job
 }
 

@@ -119,32 +119,3 @@ part_halo()
 	short_contenders
 	in_rounds "$launches" halo_round
 }
-
-# Last in a job's life, since counting slows every system call on the host.
-count_costs()
-{
-	local pattern
-
-	for pattern in pingpong stream; do
-		take_turns order "count $pattern 8 $2" calls="$1-$pattern-calls" packets="$1-$pattern-packets"
-	done
-	take_turns order "count stream $MIB $2" calls="$1-long-calls" packets="$1-long-packets"
-}
-
-part_costs()
-{
-	contenders=(tagwire)
-	add_peers ucx posix,cma
-	take_turns start_job 2 "$MIB"
-	count_costs local 0.2
-	take_turns end_job
-}
-
-part_instructions()
-{
-	contenders=(tagwire)
-	add_peers ucx posix,cma
-	take_turns start_job 2 8
-	repeat take_turns order 'meter turns 8 0.02' instructions=local-instructions
-	take_turns end_job
-}

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "traffic.h"
 
@@ -241,5 +242,6 @@ int main(int argc, char **argv)
 		obey(&order);
 	team_leave();
 	library_close();
-	return 0;
+	/* Not every library's destructors bear objects that are still open. */
+	_exit(0);
 }
