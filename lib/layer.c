@@ -28,7 +28,8 @@ unsigned int tgw_layer_counted(const struct tgw_endpoint *ep)
 
 int tgw_layer_hold(struct tgw_endpoint *fast, struct tgw_request *request)
 {
-	struct tgw_enter wake = { sizeof(wake), TGW_ENTER_WAKE, 0 };
+	struct tgw_enter wake = { .size = sizeof(wake),
+				  .flags = TGW_ENTER_WAKE };
 	struct endpoint *ep = endpoint_of(fast);
 	uint32_t peer = request->completion.peer;
 	int err = peer == TGW_PEER_ANY ? -EBADSLT : tgw_peer_check(ep, peer);

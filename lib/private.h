@@ -126,6 +126,7 @@ struct endpoint {
 	uint32_t lane_changes;
 	void *bounce; /* holds a lane's message during a commit */
 	uint64_t spin_ns;
+	uint32_t kernel_spin_us; /* for the next wait in the kernel */
 	uint64_t lane_traffic_at_sleep;
 	bool spin_adapts;
 	uint64_t lane_traffic; /* when @polls_until_link was last put off */
@@ -212,6 +213,9 @@ int tgw_peer_make_room(struct endpoint *ep, uint32_t peer);
 void tgw_peer_lost(struct endpoint *ep, uint32_t peer);
 
 /* submit.c */
+/* For a call that reads the submission ring first, and may need room for that. */
+int tgw_call_after_ring(struct endpoint *ep, unsigned long command,
+			void *argument);
 int tgw_enter(struct endpoint *ep, uint32_t flags, uint64_t deadline);
 /*
  * Writes @sqe, its request's trigger if it has that flag, and @sqe->extra bytes of

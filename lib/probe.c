@@ -82,7 +82,7 @@ static int probe_once(struct endpoint *ep, uint32_t peer,
 	if (err != UNDECIDED)
 		return err;
 
-	err = tgw_call(ep, TGW_IOC_PROBE, &probe);
+	err = tgw_call_after_ring(ep, TGW_IOC_PROBE, &probe);
 	if (err == -ENOMSG && peer != TGW_PEER_ANY)
 		ep->fast.outlets[peer].watched = !ep->peers[peer].lost;
 	if (err)

@@ -196,5 +196,5 @@ int tgw_cancel(struct tgw_endpoint *ep, struct tgw_request *request)
 	    request->state == REQUEST_TAKEN ||
 	    request->completion.op == TGW_OP_RECV_CLAIMED)
 		return -EALREADY;
-	return tgw_call(endpoint_of(ep), TGW_IOC_CANCEL, &cancel);
+	return tgw_call_after_ring(endpoint_of(ep), TGW_IOC_CANCEL, &cancel);
 }

@@ -6,14 +6,22 @@
 
 #include "private.h"
 
-int tgw_enter(struct endpoint *ep, uint32_t flags, uint64_t deadline)
+int tgw_call_after_ring(struct endpoint *ep, unsigned long command,
+			void *argument)
 {
-	struct tgw_enter enter = { sizeof(enter), flags, deadline };
 	int err;
 
 	do
-		err = tgw_call(ep, TGW_IOC_ENTER, flags ? &enter : NULL);
+		err = tgw_call(ep, command, argument);
 	while (err == -EBUSY && tgw_reap(ep));
+	return err;
+}
+
+int tgw_enter(struct endpoint *ep, uint32_t flags, uint64_t deadline)
+{
+	struct tgw_enter enter = { sizeof(enter), flags, deadline,
+				   ep->kernel_spin_us, 0 };
+	int err = tgw_call_after_ring(ep, TGW_IOC_ENTER, flags ? &enter : NULL);
 
 	if (err == -EBUSY) {
 		ep->fast.attention |= UNSUBMITTED;

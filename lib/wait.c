@@ -43,13 +43,10 @@ void tgw_spin_init(struct endpoint *ep, int32_t spin_us)
 		ep->spin_ns = spin_us ? spin_us * NS_PER_US : SPIN_START_NS;
 }
 
-static bool waits_for_other_hosts(struct endpoint *ep)
+/* Then the kernel does the spinning, as only it can poll the network. */
+static bool waits_for_other_hosts(const struct endpoint *ep)
 {
-	uint64_t lane_traffic = tgw_lane_traffic(ep);
-	bool lanes_idle = lane_traffic == ep->lane_traffic_at_sleep;
-
-	ep->lane_traffic_at_sleep = lane_traffic;
-	return lanes_idle &&
+	return tgw_lane_traffic(ep) == ep->lane_traffic_at_sleep &&
 	       tgw_read(ep->fast.control->state) & TGW_STATE_REMOTE;
 }
 
@@ -58,10 +55,7 @@ static void adapt_spin(struct endpoint *ep, uint64_t waited)
 	uint64_t spin = waited < 2 * SPIN_MAX_NS ? 2 * ep->spin_ns :
 						   ep->spin_ns / 2;
 
-	/* A slow network is software, and needs the CPU more than we do. */
-	if (waits_for_other_hosts(ep))
-		spin = waited < 4 * SPIN_MIN_NS ? SPIN_MIN_NS : 0;
-	else if (spin < SPIN_MIN_NS)
+	if (spin < SPIN_MIN_NS)
 		spin = SPIN_MIN_NS;
 	ep->spin_ns = spin < SPIN_MAX_NS ? spin : SPIN_MAX_NS;
 }
@@ -81,8 +75,14 @@ static bool spin(struct endpoint *ep, struct waiter *waiter)
 		waiter->yielded = now;
 		waiter->helped = ep->helped;
 	}
+	ep->kernel_spin_us = 0;
 	if (now - waiter->started >= ep->spin_ns)
 		return false;
+	if (waits_for_other_hosts(ep)) {
+		ep->kernel_spin_us =
+			(ep->spin_ns - (now - waiter->started)) / NS_PER_US;
+		return false;
+	}
 	if (ep->spin_adapts && now - waiter->yielded >= YIELD_PERIOD_NS) {
 		waiter->yielded = now;
 		tgw_yield(ep);
@@ -95,6 +95,7 @@ static int sleep_in_kernel(struct endpoint *ep, struct waiter *waiter,
 {
 	int err = tgw_enter(ep, flags, waiter->deadline);
 
+	ep->lane_traffic_at_sleep = tgw_lane_traffic(ep);
 	if (ep->spin_adapts && flags & TGW_ENTER_WAIT)
 		adapt_spin(ep, tgw_deadline(0) - waiter->started);
 	waiter->expired = err == -ETIMEDOUT;
@@ -146,7 +147,8 @@ int tgw_await_change(struct endpoint *ep, struct waiter *waiter, uint32_t flags)
 static unsigned int polls_before_clock(const struct endpoint *ep,
 				       const struct waiter *waiter)
 {
-	return ep->spin_ns && waiter->deadline && !waiter->expired ?
+	return ep->spin_ns && waiter->deadline && !waiter->expired &&
+			       !waits_for_other_hosts(ep) ?
 		       POLLS_PER_CLOCK :
 		       1;
 }
@@ -220,7 +222,8 @@ int tgw_arm(struct tgw_endpoint *fast)
 
 int tgw_wake(struct tgw_endpoint *fast)
 {
-	struct tgw_enter enter = { sizeof(enter), TGW_ENTER_WAKE, 0 };
+	struct tgw_enter enter = { .size = sizeof(enter),
+				   .flags = TGW_ENTER_WAKE };
 	struct endpoint *ep = endpoint_of(fast);
 	int err;
 

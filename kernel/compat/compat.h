@@ -28,6 +28,10 @@
 #define tgw_unlock_vmap(buf) dma_resv_unlock((buf)->resv)
 #endif
 
+#ifndef TGW_HAVE_TIMER_DELETE_SYNC /* 6.2 */
+#define timer_delete_sync del_timer_sync
+#endif
+
 #ifndef TGW_HAVE_VM_FLAGS_SET /* 6.3 */
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
 {

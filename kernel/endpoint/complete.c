@@ -18,27 +18,29 @@ static bool cq_has_room(struct tgw_endpoint *ep, u32 cells)
 	return cells <= ep->cq.size - used;
 }
 
-static bool cq_write(struct tgw_endpoint *ep, const struct tgw_cqe *cqe,
-		     const void *payload)
+bool tgw_cq_is_open(struct tgw_endpoint *ep, u16 extra)
+{
+	return !ep->overflow_count && cq_has_room(ep, 1 + TGW_CELLS(extra));
+}
+
+void tgw_cq_add(struct tgw_endpoint *ep, const struct tgw_cqe *cqe,
+		const void *payload)
 {
 	struct tgw_cqe *entry = tgw_ring_entry(&ep->cq);
-	u32 cells = 1 + TGW_CELLS(cqe->extra);
 
-	if (!cq_has_room(ep, cells))
-		return false;
 	*entry = *cqe;
 	if (cqe->extra)
 		memcpy(entry + 1, payload, cqe->extra);
-	ep->cq.position += cells;
+	ep->cq.position += 1 + TGW_CELLS(cqe->extra);
 	ep->news = true;
-	return true;
 }
 
 /* Frees @op if its completion fits. */
 static bool cq_report(struct tgw_endpoint *ep, struct tgw_op *op)
 {
-	if (!cq_write(ep, &op->result, op->message ? op->message->bytes : NULL))
+	if (!cq_has_room(ep, 1 + TGW_CELLS(op->result.extra)))
 		return false;
+	tgw_cq_add(ep, &op->result, op->message ? op->message->bytes : NULL);
 	list_del(&op->node);
 	ep->slots.owed &= ~op->slot;
 	tgw_op_free(op);
@@ -74,8 +76,9 @@ bool tgw_cq_reject(struct tgw_endpoint *ep, const struct tgw_sqe *sqe, int err)
 		.key = sqe->key,
 	};
 
-	if (ep->overflow_count || !cq_write(ep, &cqe, NULL))
+	if (!tgw_cq_is_open(ep, 0))
 		return false;
+	tgw_cq_add(ep, &cqe, NULL);
 	ep->core.stats[TGW_STAT_NO_RESOURCE]++;
 	ep->core.stats[TGW_STAT_FAILED]++;
 	tgw_counters_note(&ep->core.counters,

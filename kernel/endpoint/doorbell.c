@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "endpoint.h"
-#include "proto/peer.h"
+#include "proto/route.h"
 
 static void publish(struct tgw_endpoint *ep)
 {
@@ -105,8 +105,8 @@ void tgw_doorbell_offer(struct tgw_peer *peer)
 	    doorbell->set & BIT_ULL(peer->bell))
 		return;
 	tgw_core_get(&ep->core);
-	if (!tgw_link_add_lookout(peer->link,
-				  &doorbell->bells[peer->bell].lookout)) {
+	if (!tgw_route_add_lookout(peer,
+				   &doorbell->bells[peer->bell].lookout)) {
 		tgw_core_put(&ep->core);
 		return;
 	}

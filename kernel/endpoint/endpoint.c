@@ -12,6 +12,7 @@
 #include "proto/active.h"
 #include "proto/order.h"
 #include "proto/route.h"
+#include "proto/route.h"
 #include "proto/send.h"
 #include "proto/upcalls.h"
 
@@ -279,7 +280,7 @@ static void publish_state(struct tgw_endpoint *ep)
 		state |= TGW_STATE_DOWN;
 	if (is_congested(ep))
 		state |= TGW_STATE_CONGESTED;
-	if (ep->core.recent_link && !ep->doorbell.polled)
+	if (tgw_route_can_poll(&ep->core) && !ep->doorbell.polled)
 		state |= TGW_STATE_REMOTE;
 	if (ep->state & ~state & TGW_STATE_CONGESTED)
 		ep->news = true;

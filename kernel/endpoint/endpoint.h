@@ -14,6 +14,7 @@
 #include "doorbell.h"
 #include "glance.h"
 #include "lane.h"
+#include "proto/bundle.h"
 #include "proto/op.h"
 #include "shared.h"
 #include "slots.h"
@@ -113,6 +114,9 @@ int tgw_sq_direct(struct tgw_endpoint *ep);
 /* sqe.c. Returns an error, or else has handed @op to the protocol. */
 int tgw_sqe_submit(struct tgw_op *op, const struct tgw_sqe *sqe,
 		   const void *payload);
+/* Returns whether @sqe was a send that has needed no operation, and is complete. */
+bool tgw_sqe_send_at_once(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
+			  const void *payload, struct tgw_bundle *bundle);
 /* Whether the direct path could take @sqe, and if so for how many bytes. */
 bool tgw_sqe_is_direct(const struct tgw_sqe *sqe, u64 *length);
 
@@ -120,6 +124,10 @@ bool tgw_sqe_is_direct(const struct tgw_sqe *sqe, u64 *length);
 int tgw_counters_call(struct tgw_endpoint *ep, struct tgw_counter_call *call);
 
 /* complete.c */
+/* Whether a completion with @extra bytes can be added now, and the adding. */
+bool tgw_cq_is_open(struct tgw_endpoint *ep, u16 extra);
+void tgw_cq_add(struct tgw_endpoint *ep, const struct tgw_cqe *cqe,
+		const void *payload);
 /* Fails @sqe without an operation. Returns false if the ring has no room. */
 bool tgw_cq_reject(struct tgw_endpoint *ep, const struct tgw_sqe *sqe, int err);
 void tgw_cq_refill(struct tgw_endpoint *ep);
@@ -133,8 +141,8 @@ void tgw_wait_follow_counters(struct tgw_endpoint *ep);
 /* Follows tgw_cq_publish(). */
 void tgw_wait_publish(struct tgw_endpoint *ep);
 /* These need no lock. */
-bool tgw_wait_help(struct tgw_endpoint *ep);
-int tgw_wait_sleep(struct tgw_endpoint *ep, u64 deadline);
+void tgw_wait_help(struct tgw_endpoint *ep);
+int tgw_wait_sleep(struct tgw_endpoint *ep, const struct tgw_enter *enter);
 __poll_t tgw_wait_events(struct tgw_endpoint *ep);
 
 #endif /* TGW_ENDPOINT_H */

@@ -114,6 +114,20 @@ static void glance_at_slot(struct tgw_endpoint *ep, unsigned int index,
 	sight->in_slots++;
 }
 
+/* One of @bits, which is not 0, even if @slots change. */
+static unsigned int oldest_slot(const struct tgw_slot *slots, u64 bits)
+{
+	unsigned int slot, oldest = __ffs64(bits);
+
+	for (; bits; bits &= bits - 1) {
+		slot = __ffs64(bits);
+		if (READ_ONCE(slots[slot].order) <
+		    READ_ONCE(slots[oldest].order))
+			oldest = slot;
+	}
+	return oldest;
+}
+
 static void glance_at_slots(struct tgw_endpoint *ep, u64 commit,
 			    struct tgw_sight *sight)
 {
@@ -121,7 +135,7 @@ static void glance_at_slots(struct tgw_endpoint *ep, u64 commit,
 	unsigned int oldest;
 
 	for (; live; live &= ~BIT_ULL(oldest)) {
-		oldest = tgw_slots_oldest(ep->slots.shared, live);
+		oldest = oldest_slot(ep->slots.shared, live);
 		glance_at_slot(ep, oldest, sight);
 	}
 }

@@ -69,7 +69,7 @@ static int do_enter(struct tgw_endpoint *ep, union argument *arg)
 	TGW_DEFINE_BATCH(batch);
 	int err;
 
-	if (flags & ~known ||
+	if (flags & ~known || arg->enter.reserved ||
 	    (flags & TGW_ENTER_ARM_HELD && !(flags & TGW_ENTER_ARM)))
 		return -EINVAL;
 	err = tgw_sq_lock(ep, &batch);
@@ -80,7 +80,7 @@ static int do_enter(struct tgw_endpoint *ep, union argument *arg)
 	if (!err && flags & TGW_ENTER_HELP)
 		tgw_wait_help(ep);
 	if (!err && flags & TGW_ENTER_WAIT)
-		err = tgw_wait_sleep(ep, arg->enter.deadline);
+		err = tgw_wait_sleep(ep, &arg->enter);
 	return READ_ONCE(ep->error) ?: err;
 }
 
@@ -321,6 +321,8 @@ enum command_flags {
 	OUTPUT = BIT(0), /* the argument is copied back */
 	LOCKED = BIT(1), /* runs under the lock, after the submission ring */
 	OPTIONAL = BIT(2), /* the argument may be NULL */
+	MATCHES =
+		BIT(3), /* must not overtake a receive that is left in the ring */
 };
 
 struct command {
@@ -336,13 +338,15 @@ struct command {
 
 static const struct command commands[] = {
 	COMMAND(TGW_IOC_SETUP, NULL, tgw_setup, active_max, OUTPUT),
-	COMMAND(TGW_IOC_ENTER, do_enter, tgw_enter, deadline, OPTIONAL),
+	COMMAND(TGW_IOC_ENTER, do_enter, tgw_enter, reserved, OPTIONAL),
 	COMMAND(TGW_IOC_PEER_ADD, do_peer_add, tgw_peer_info, reserved,
 		OUTPUT | LOCKED),
 	COMMAND(TGW_IOC_PEER_GET, do_peer_get, tgw_peer_info, reserved,
 		OUTPUT | LOCKED),
-	COMMAND(TGW_IOC_PROBE, do_probe, tgw_probe, reserved, OUTPUT | LOCKED),
-	COMMAND(TGW_IOC_CANCEL, do_cancel, tgw_cancel, cookie, LOCKED),
+	COMMAND(TGW_IOC_PROBE, do_probe, tgw_probe, reserved,
+		OUTPUT | LOCKED | MATCHES),
+	COMMAND(TGW_IOC_CANCEL, do_cancel, tgw_cancel, cookie,
+		LOCKED | MATCHES),
 	COMMAND(TGW_IOC_LANE_OPEN, do_lane_open, tgw_lane_call, peer, 0),
 	COMMAND(TGW_IOC_LANE_KICK, do_lane_kick, tgw_lane_call, peer, 0),
 	COMMAND(TGW_IOC_COUNTS, do_counts, tgw_counts, triggered,
@@ -402,8 +406,9 @@ static int run(const struct command *command, struct tgw_endpoint *ep,
 
 	if (!(command->flags & LOCKED))
 		return command->run(ep, arg);
-	tgw_sq_lock(ep, &batch);
-	err = command->run(ep, arg);
+	err = tgw_sq_lock(ep, &batch);
+	if (!err || !(command->flags & MATCHES))
+		err = command->run(ep, arg);
 	tgw_core_unlock(&ep->core);
 	tgw_batch_run(&batch);
 	return err;

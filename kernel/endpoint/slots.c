@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "endpoint.h"
-#include "proto/trace.h"
+#include "proto/deliver.h"
 #include "proto/recv.h"
+#include "proto/trace.h"
 #include "proto/upcalls.h"
 
 /* @bits is read once, so the body may change it. */
@@ -15,6 +16,12 @@ static atomic64_t *commit_word(struct tgw_endpoint *ep)
 	return (atomic64_t *)&ep->control->commit;
 }
 
+static void mark_taken(struct tgw_slots *slots, unsigned int slot)
+{
+	slots->live &= ~BIT_ULL(slot);
+	slots->taken ^= BIT_ULL(slot);
+}
+
 /* Turns a slot into an operation. */
 static struct tgw_op *take(struct tgw_endpoint *ep, unsigned int slot)
 {
@@ -24,13 +31,32 @@ static struct tgw_op *take(struct tgw_endpoint *ep, unsigned int slot)
 	op->slot = BIT_ULL(slot);
 	op->result.cookie = copy->cookie;
 	op->result.key = copy->key;
-	trace_tagwire_post(op, copy->length);
+	trace_tagwire_post(op->core, op->serial, &op->result, copy->length);
 	tgw_bulk_fail(&op->bulk, tgw_buffer_set(&op->bulk.buffer, copy->addr,
 						copy->length));
-	ep->slots.live &= ~op->slot;
-	ep->slots.taken ^= op->slot;
+	mark_taken(&ep->slots, slot);
 	ep->slots.owed |= op->slot;
 	return op;
+}
+
+static void fill(struct tgw_endpoint *ep, unsigned int slot,
+		 struct tgw_message *message)
+{
+	const struct tgw_slot *copy = &ep->slots.copies[slot];
+	struct tgw_cqe result = {
+		.opcode = TGW_OP_RECV,
+		.cookie = copy->cookie,
+		.key = copy->key,
+	};
+
+	if (!tgw_cq_is_open(ep, TGW_SHORT_MAX) ||
+	    !tgw_deliver_at_once(message, copy->length, &result)) {
+		tgw_deliver(take(ep, slot), message);
+		return;
+	}
+	mark_taken(&ep->slots, slot);
+	tgw_cq_add(ep, &result, message->bytes);
+	tgw_message_release(message);
 }
 
 static void admit(struct tgw_endpoint *ep, unsigned int slot)
@@ -40,26 +66,41 @@ static void admit(struct tgw_endpoint *ep, unsigned int slot)
 
 	if (tgw_buffer_in_range(copy->addr, copy->length))
 		found = tgw_recv_look(&ep->core, &copy->key, &copy->mask);
-	if (found)
-		tgw_recv_accept(take(ep, slot), found);
-	else
+	if (IS_ERR(found)) {
+		tgw_op_end(take(ep, slot), PTR_ERR(found));
+	} else if (found) {
+		tgw_recv_unhold(found);
+		fill(ep, slot, found);
+	} else {
 		ep->slots.live |= BIT_ULL(slot);
+	}
 }
 
-unsigned int tgw_slots_oldest(const struct tgw_slot *slots, u64 bits)
+/* Lists the @fresh slots after the live ones. Returns where they start. */
+static unsigned int list_by_age(struct tgw_slots *slots, u64 fresh)
 {
-	unsigned int slot, oldest = __ffs64(bits);
+	unsigned int slot, i, old = 0;
+	u8 *list = slots->by_age;
 
-	slot_for_each_in(slot, bits)
-		if (slots[slot].order < slots[oldest].order)
-			oldest = slot;
-	return oldest;
+	for (i = 0; i < slots->listed; i++)
+		if (slots->live & BIT_ULL(list[i]))
+			list[old++] = list[i];
+	slots->listed = old;
+	slot_for_each_in(slot, fresh) {
+		u64 order = slots->copies[slot].order;
+
+		for (i = slots->listed++;
+		     i > old && slots->copies[list[i - 1]].order > order; i--)
+			list[i] = list[i - 1];
+		list[i] = slot;
+	}
+	return old;
 }
 
 static void read_slots(struct tgw_endpoint *ep, u64 commit)
 {
 	struct tgw_slots *slots = &ep->slots;
-	unsigned int slot;
+	unsigned int slot, i;
 	u64 posted, fresh;
 
 	/* (C): a slot's contents come before its bit. */
@@ -78,12 +119,12 @@ static void read_slots(struct tgw_endpoint *ep, u64 commit)
 	}
 
 	fresh = posted & ~slots->live;
+	if (!fresh)
+		return;
 	slot_for_each_in(slot, fresh)
 		tgw_shared_read(&slots->copies[slot], &slots->shared[slot]);
-	for (; fresh; fresh &= ~BIT_ULL(slot)) {
-		slot = tgw_slots_oldest(slots->copies, fresh);
-		admit(ep, slot);
-	}
+	for (i = list_by_age(slots, fresh); i < slots->listed; i++)
+		admit(ep, slots->by_age[i]);
 }
 
 void tgw_endpoint_take_over(struct tgw_core *core)
@@ -144,20 +185,24 @@ void tgw_slots_set_armed(struct tgw_endpoint *ep, bool armed)
 		atomic64_andnot(TGW_COMMIT_ARMED, commit_word(ep));
 }
 
-struct tgw_op *tgw_endpoint_match_slot(struct tgw_core *core,
-				       const struct tgw_key *key)
+bool tgw_endpoint_match_slot(struct tgw_message *message)
 {
-	struct tgw_endpoint *ep = tgw_endpoint_of(core);
-	const struct tgw_slot *copy, *oldest = NULL;
-	unsigned int slot;
+	struct tgw_endpoint *ep = tgw_endpoint_of(message->peer->core);
+	const struct tgw_slots *slots = &ep->slots;
+	const struct tgw_slot *copy;
+	unsigned int slot, i;
 
-	slot_for_each_in(slot, ep->slots.live) {
-		copy = &ep->slots.copies[slot];
-		if (tgw_key_matches(&copy->key, key, &copy->mask) &&
-		    (!oldest || copy->order < oldest->order))
-			oldest = copy;
+	for (i = 0; slots->live && i < slots->listed; i++) {
+		slot = slots->by_age[i];
+		copy = &slots->copies[slot];
+		if (slots->live & BIT_ULL(slot) &&
+		    tgw_key_matches(&copy->key, &message->held.key,
+				    &copy->mask)) {
+			fill(ep, slot, message);
+			return true;
+		}
 	}
-	return oldest ? take(ep, oldest - ep->slots.copies) : NULL;
+	return false;
 }
 
 /* The live slots for @peer alone, and with @or_any those for any source. */
@@ -185,11 +230,12 @@ bool tgw_endpoint_slots_await(const struct tgw_peer *peer)
 
 static void fail_slots(struct tgw_endpoint *ep, u64 bits, int err)
 {
-	unsigned int slot;
+	unsigned int slot, i;
 
-	for (; bits; bits &= ~BIT_ULL(slot)) {
-		slot = tgw_slots_oldest(ep->slots.copies, bits);
-		tgw_op_end(take(ep, slot), err);
+	for (i = 0; i < ep->slots.listed; i++) {
+		slot = ep->slots.by_age[i];
+		if (bits & BIT_ULL(slot))
+			tgw_op_end(take(ep, slot), err);
 	}
 }
 

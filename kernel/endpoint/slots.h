@@ -19,6 +19,8 @@ struct tgw_slots {
 	u64 live; /* read, checked, and matching no held message */
 	u64 owed; /* taken, with the completion yet to be written */
 	struct tgw_slot copies[TGW_SLOTS]; /* of the live ones */
+	u8 by_age[TGW_SLOTS]; /* those, oldest first, among some that have gone */
+	unsigned int listed;
 };
 
 /* The bit of the slot that @commit names, if any. */
@@ -28,9 +30,6 @@ static inline u64 tgw_committed_slot(u64 commit)
 		return 0;
 	return BIT_ULL((commit >> TGW_COMMIT_SLOT_SHIFT) % TGW_SLOTS);
 }
-
-/* One of @bits, which is not 0, even if @slots change. Needs no lock. */
-unsigned int tgw_slots_oldest(const struct tgw_slot *slots, u64 bits);
 
 void tgw_slots_hand_back(struct tgw_endpoint *ep);
 void tgw_slots_set_armed(struct tgw_endpoint *ep, bool armed);

@@ -47,6 +47,14 @@ static int check_inline(const struct tgw_sqe *sqe)
 	return 0;
 }
 
+static void set_data(struct tgw_cqe *result, const struct tgw_sqe *sqe)
+{
+	if (sqe->flags & TGW_SQE_DATA) {
+		result->flags = TGW_CQE_DATA;
+		result->data = sqe->data;
+	}
+}
+
 /* Sets the buffer and the length of anything that goes to a peer. */
 static int set_outgoing(struct tgw_op *op, const struct tgw_sqe *sqe,
 			const void *payload)
@@ -57,19 +65,56 @@ static int set_outgoing(struct tgw_op *op, const struct tgw_sqe *sqe,
 	if (err)
 		return err;
 	op->result.length = is_inline ? sqe->length : op->bulk.buffer.length;
-	if (sqe->flags & TGW_SQE_DATA) {
-		op->result.flags = TGW_CQE_DATA;
-		op->result.data = sqe->data;
-	}
+	set_data(&op->result, sqe);
+	return 0;
+}
+
+static int check_send(const struct tgw_sqe *sqe)
+{
+	if (sqe->offset || !tgw_class_is_matched(tgw_key_class(&sqe->key)))
+		return -EINVAL;
 	return 0;
 }
 
 static int prepare_send(struct tgw_op *op, const struct tgw_sqe *sqe,
 			const void *payload)
 {
-	if (sqe->offset || !tgw_class_is_matched(tgw_key_class(&sqe->key)))
-		return -EINVAL;
-	return set_outgoing(op, sqe, payload) ?: tgw_send_prepare(op, payload);
+	int err = check_send(sqe) ?: set_outgoing(op, sqe, payload);
+
+	return err ?: tgw_send_prepare(op, payload);
+}
+
+static bool is_plain_short_send(const struct tgw_sqe *sqe)
+{
+	const u16 optional = TGW_SQE_QUIET | TGW_SQE_DATA;
+
+	return sqe->opcode == TGW_OP_SEND && !sqe->reserved &&
+	       (sqe->flags & ~optional) == TGW_SQE_INLINE && !check_send(sqe) &&
+	       !check_inline(sqe);
+}
+
+bool tgw_sqe_send_at_once(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
+			  const void *payload, struct tgw_bundle *bundle)
+{
+	bool quiet = sqe->flags & TGW_SQE_QUIET;
+	struct tgw_cqe result = {
+		.opcode = TGW_OP_SEND,
+		.cookie = sqe->cookie,
+		.key = sqe->key,
+		.length = sqe->length,
+	};
+	struct tgw_peer *peer;
+
+	if (!is_plain_short_send(sqe) || (!quiet && !tgw_cq_is_open(ep, 0)))
+		return false;
+	set_data(&result, sqe);
+	peer = tgw_peer_get(&ep->core, tgw_key_peer(&sqe->key));
+	if (!peer || !tgw_send_at_once(bundle, peer, &result, payload))
+		return false;
+	if (!quiet)
+		tgw_cq_add(ep, &result, NULL);
+	tgw_doorbell_offer(peer);
+	return true;
 }
 
 static int prepare_active(struct tgw_op *op, const struct tgw_sqe *sqe,

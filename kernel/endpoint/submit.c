@@ -29,30 +29,40 @@ static bool has_room_for(const struct tgw_endpoint *ep,
 		       TGW_INJECTS_MAX + ep->sq.size;
 }
 
+/* Nobody may be left to make room, and the sends behind @sqe must still go out. */
+static bool refuse(struct tgw_endpoint *ep, const struct tgw_sqe *sqe, int err)
+{
+	return tgw_cq_reject(ep, sqe, err) || ep->core.closing;
+}
+
 /* Returns false if the entry has to stay in the ring. */
 static bool submit(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
-		   const void *payload)
+		   const void *payload, struct tgw_bundle *bundle)
 {
+	bool has_room = has_room_for(ep, sqe);
 	struct tgw_op *op;
 	int err;
 
-	if (!has_room_for(ep, sqe))
-		return tgw_cq_reject(ep, sqe, -ENOBUFS);
+	if (has_room && tgw_sqe_send_at_once(ep, sqe, payload, bundle))
+		return true;
+	tgw_bundle_send(bundle);
+	if (!has_room)
+		return refuse(ep, sqe, -ENOBUFS);
 	op = tgw_op_try_alloc(&ep->core, sqe->opcode);
 	if (!op)
-		return tgw_cq_reject(ep, sqe, -ENOMEM);
+		return refuse(ep, sqe, -ENOMEM);
 
 	op->flags = sqe->flags;
 	op->result.cookie = sqe->cookie;
 	op->result.key = sqe->key;
-	trace_tagwire_post(op, sqe->length);
+	trace_tagwire_post(op->core, op->serial, &op->result, sqe->length);
 	err = tgw_sqe_submit(op, sqe, payload);
 	if (err)
 		tgw_op_end(op, err);
 	return true;
 }
 
-int tgw_sq_read(struct tgw_endpoint *ep)
+static int read_turn(struct tgw_endpoint *ep, struct tgw_bundle *bundle)
 {
 	/* (A): the entries come before the tail. */
 	u32 left = smp_load_acquire(&ep->control->sq_tail) - ep->sq.position;
@@ -74,7 +84,7 @@ int tgw_sq_read(struct tgw_endpoint *ep)
 		cells = 1 + TGW_CELLS((u64)sqe.extra);
 		if (cells > left)
 			break;
-		if (!submit(ep, &sqe, entry + 1))
+		if (!submit(ep, &sqe, entry + 1, bundle))
 			return -EBUSY;
 		WRITE_ONCE(ep->sq.position, ep->sq.position + cells);
 		/* (A), and (H): the lane's count of sends comes first. */
@@ -84,6 +94,15 @@ int tgw_sq_read(struct tgw_endpoint *ep)
 	if (left)
 		tgw_endpoint_corrupt(ep);
 	return 0;
+}
+
+int tgw_sq_read(struct tgw_endpoint *ep)
+{
+	struct tgw_bundle bundle = {};
+	int err = read_turn(ep, &bundle);
+
+	tgw_bundle_send(&bundle);
+	return err;
 }
 
 int tgw_sq_lock(struct tgw_endpoint *ep, struct tgw_batch *batch)

@@ -4,11 +4,13 @@
  * library matches again, and senders stop kicking.
  */
 #include <linux/sched/signal.h>
+#include <linux/sched/stat.h>
 #include <linux/time_namespace.h>
 
 #include "endpoint.h"
 #include "proto/route.h"
 #include "proto/upcalls.h"
+#include "proto/vigil.h"
 
 static void set_armed(struct tgw_endpoint *ep, u32 armed)
 {
@@ -101,25 +103,40 @@ __poll_t tgw_wait_events(struct tgw_endpoint *ep)
 	return 0;
 }
 
-bool tgw_wait_help(struct tgw_endpoint *ep)
+void tgw_wait_help(struct tgw_endpoint *ep)
 {
 	TGW_DEFINE_BATCH(batch);
-	bool found;
 
-	found = tgw_move_help(&ep->core, &batch);
-	found |= tgw_route_poll(&ep->core, &batch);
+	tgw_move_help(&ep->core, &batch);
+	tgw_route_poll(&ep->core, &batch);
 	tgw_batch_run(&batch);
-	return found;
+}
+
+/* It ends as soon as anything else wants the CPU, such as a software device. */
+static void spin_until(struct tgw_endpoint *ep, struct tgw_vigil *vigil,
+		       ktime_t end)
+{
+	while (!tgw_wait_events(ep) && !tgw_mover_has_work(&ep->core.mover) &&
+	       !signal_pending(current) && !need_resched() &&
+	       single_task_running() && ktime_get() < end)
+		tgw_vigil_poll(vigil, &ep->core);
+}
+
+static bool has_work(struct tgw_endpoint *ep, const struct tgw_vigil *vigil)
+{
+	return tgw_vigil_is_called(vigil) ||
+	       tgw_mover_has_work(&ep->core.mover);
 }
 
 /* Returns 0 when there is something to report or to help with. */
-static int sleep_once(struct tgw_endpoint *ep, ktime_t deadline)
+static int sleep_once(struct tgw_endpoint *ep, const struct tgw_vigil *vigil,
+		      ktime_t deadline)
 {
 	DEFINE_WAIT(wait);
 	int err = 0;
 
 	prepare_to_wait(&ep->waiters, &wait, TASK_INTERRUPTIBLE);
-	if (!tgw_wait_events(ep) && !tgw_mover_has_work(&ep->core.mover) &&
+	if (!tgw_wait_events(ep) && !has_work(ep, vigil) &&
 	    !schedule_hrtimeout_range(deadline == KTIME_MAX ? NULL : &deadline,
 				      current->timer_slack_ns,
 				      HRTIMER_MODE_ABS))
@@ -128,21 +145,26 @@ static int sleep_once(struct tgw_endpoint *ep, ktime_t deadline)
 	return err;
 }
 
-static int sleep_until(struct tgw_endpoint *ep, ktime_t deadline)
+static int sleep_until(struct tgw_endpoint *ep, struct tgw_vigil *vigil,
+		       ktime_t deadline)
 {
 	int err = 0;
 
+	tgw_vigil_settle(vigil, &ep->core);
 	while (!tgw_wait_events(ep)) {
 		if (err)
 			return err;
 		if (signal_pending(current))
 			return -EINTR;
-		if (!tgw_mover_has_work(&ep->core.mover)) {
-			err = sleep_once(ep, deadline);
+		if (!has_work(ep, vigil)) {
+			err = sleep_once(ep, vigil, deadline);
 			continue;
 		}
-		tgw_wait_help(ep);
-		if (ktime_get() >= deadline)
+		if (tgw_vigil_is_called(vigil))
+			tgw_vigil_answer(vigil, &ep->core);
+		else
+			tgw_wait_help(ep);
+		if (deadline != KTIME_MAX && ktime_get() >= deadline)
 			err = -ETIMEDOUT;
 		cond_resched();
 	}
@@ -160,11 +182,19 @@ static ktime_t host_time(u64 deadline)
 	return max_t(ktime_t, deadline - timespec64_to_ktime(offset), 1);
 }
 
-int tgw_wait_sleep(struct tgw_endpoint *ep, u64 deadline)
+int tgw_wait_sleep(struct tgw_endpoint *ep, const struct tgw_enter *enter)
 {
-	int err = sleep_until(ep, host_time(deadline));
+	ktime_t deadline = host_time(enter->deadline);
+	struct tgw_vigil vigil = {};
 	TGW_DEFINE_BATCH(batch);
+	int err;
 
+	if (enter->spin_us)
+		spin_until(ep, &vigil,
+			   min(deadline,
+			       ktime_add_us(ktime_get(), enter->spin_us)));
+	err = sleep_until(ep, &vigil, deadline);
+	tgw_vigil_end(&vigil);
 	if (!READ_ONCE(ep->armed) && !READ_ONCE(ep->woken))
 		return err;
 

@@ -3,7 +3,7 @@
  * The inside of a link.
  *
  * Lock order: the rails' admin lock, a link's mutex, an endpoint's lock,
- * tgw_links_lock, a link's spinlock, a connection's spinlock.
+ * tgw_links_lock, a link's spinlock, a connection's spinlock, the attendance's.
  */
 #ifndef TGW_LINK_INTERNAL_H
 #define TGW_LINK_INTERNAL_H
@@ -12,6 +12,7 @@
 #include <linux/kref.h>
 #include <linux/mutex.h>
 #include <linux/slab.h>
+#include <linux/timer.h>
 #include <linux/workqueue.h>
 #include <net/ipv6.h>
 
@@ -170,11 +171,27 @@ struct tgw_channel {
 	void *join;
 };
 
+/**
+ * struct tgw_attendance - a process in place of the link's worker
+ * @lock: guards @task and @called, and is taken in interrupts
+ * @task: the process, or NULL; read without @lock too
+ * @called: there may be an event that nobody has seen to; read without @lock too
+ * @backstop: passes such an event on to the worker
+ * @arrivals: counts frames, under the link's mutex; read without it too
+ */
+struct tgw_attendance {
+	spinlock_t lock; /* innermost */
+	struct task_struct *task;
+	bool called;
+	struct timer_list backstop;
+	u32 arrivals;
+};
+
 /*
- * References are held by watchers, by a queued @task, by page faults, and by
+ * References are held by watchers, a queued @task, page faults, an attendant, and
  * the table until @work has wound the link up. The work items hold none: they
  * are queued only under @mutex, under tgw_links_lock, under @lock while there is no
- * @error, or by the connection, and link_finish() puts an end to all of these
+ * @error, or by the connection or the backstop, and link_finish() puts an end to all of these
  * before it cancels them.
  */
 struct tgw_link {
@@ -187,6 +204,7 @@ struct tgw_link {
 	struct tgw_task task;
 	unsigned long scheduled_at; /* when @task last joined a batch */
 	struct tgw_waker waker;
+	struct tgw_attendance attendance;
 	struct work_struct work;
 	struct delayed_work pause;
 	struct delayed_work tick;
@@ -303,6 +321,24 @@ static inline void tgw_link_kick(struct tgw_link *link)
 	queue_work(tgw_link_workqueue, &link->work);
 }
 
+/* For a caller with none of the locks that allow a plain kick. */
+static inline void tgw_link_kick_unless_lost(struct tgw_link *link)
+{
+	spin_lock(&link->lock);
+	if (!link->error)
+		tgw_link_kick(link);
+	spin_unlock(&link->lock);
+}
+
+/* At all times the connection is armed, or somebody is due to poll it. */
+static inline void tgw_link_arm(struct tgw_link *link)
+{
+	struct tgw_conn *conn = link->channel->conn;
+
+	if (conn->ops->arm(conn))
+		tgw_link_kick(link);
+}
+
 /* The answer to our offer or our PING has come. */
 static inline void tgw_link_answered(struct tgw_link *link)
 {
@@ -368,6 +404,9 @@ void tgw_link_detach(struct tgw_link *link, struct tgw_batch *batch);
 bool tgw_link_in_use(struct tgw_link *link);
 void tgw_link_rest(struct tgw_link *link, struct tgw_batch *batch);
 
+/* attend.c; needs no lock. */
+void tgw_link_init_attendance(struct tgw_link *link);
+
 /* timers.c. Likewise for the first; the second needs no lock. */
 void tgw_link_start_ticks(struct tgw_link *link);
 u32 tgw_link_silence_ms(const struct tgw_link *link);
@@ -420,7 +459,7 @@ int tgw_link_rewind(struct tgw_link *link, u32 received);
 void tgw_link_purge(struct tgw_link *link);
 
 /* receive.c */
-bool tgw_link_progress(struct tgw_link *link, struct tgw_batch *batch);
+void tgw_link_progress(struct tgw_link *link, struct tgw_batch *batch);
 
 /* sink.c */
 void tgw_sinks_collect(struct tgw_link *link, struct tgw_batch *batch);

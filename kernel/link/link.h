@@ -132,9 +132,21 @@ bool tgw_link_add_lookout(struct tgw_link *link, struct tgw_lookout *lookout);
 
 /*
  * Handles what has arrived without waiting for an interrupt, unless another
- * thread is at it. Call it with no lock held. Returns whether it found work.
+ * thread is at it. Call it with no lock held.
  */
-bool tgw_link_poll(struct tgw_link *link, struct tgw_batch *batch);
+void tgw_link_poll(struct tgw_link *link, struct tgw_batch *batch);
+
+/* Counts the frames that have come, and wraps. */
+u32 tgw_link_arrivals(const struct tgw_link *link);
+
+/*
+ * Has the calling thread woken in place of the link's worker, unless another one is.
+ * If that succeeds the thread keeps the link, unwatched, until it leaves. Meanwhile it
+ * polls, at least whenever the link calls.
+ */
+bool tgw_link_attend(struct tgw_link *link);
+bool tgw_link_calls(const struct tgw_link *link);
+void tgw_link_leave(struct tgw_link *link);
 
 /* Exit loses every link, and returns after the last upcall. */
 int tgw_link_init(void);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-tagwire-y += $(addprefix link/,caller.o greeter.o hello.o host.o key.o outlet.o \
+tagwire-y += $(addprefix link/,attend.o caller.o greeter.o hello.o host.o key.o outlet.o \
 	path.o ping.o rail.o rail_config.o receive.o report.o scout.o send.o \
 	sink.o source.o state.o table.o timers.o)
 tagwire-y += $(addprefix transport/,cm.o dma.o quirk.o rc_cm.o rc_io.o \

@@ -11,6 +11,7 @@ static void link_deliver(struct tgw_link *link, const void *bytes, u32 length,
 			 struct tgw_batch *batch)
 {
 	link->received++;
+	WRITE_ONCE(link->attendance.arrivals, link->attendance.arrivals + 1);
 	link->counters.frames_received++;
 	link->host->upcalls->frame(link, bytes, length, batch);
 }
@@ -144,8 +145,8 @@ static int link_take_event(struct tgw_link *link, struct tgw_batch *batch)
 	return event;
 }
 
-/* For a link that is up. Returns whether there was any event. */
-bool tgw_link_progress(struct tgw_link *link, struct tgw_batch *batch)
+/* For a link that is up. */
+void tgw_link_progress(struct tgw_link *link, struct tgw_batch *batch)
 {
 	unsigned long deadline = jiffies + PROGRESS_JIFFIES;
 	unsigned int count = 0;
@@ -159,22 +160,8 @@ bool tgw_link_progress(struct tgw_link *link, struct tgw_batch *batch)
 			break;
 		}
 	}
-	if (event < 0) {
+	if (event < 0)
 		tgw_link_break(link, event);
-		return true;
-	}
-	tgw_link_transmit(link, batch);
-	return count;
-}
-
-bool tgw_link_poll(struct tgw_link *link, struct tgw_batch *batch)
-{
-	bool found = false;
-
-	if (!mutex_trylock(&link->mutex))
-		return false;
-	if (link->state == TGW_LINK_UP)
-		found = tgw_link_progress(link, batch);
-	mutex_unlock(&link->mutex);
-	return found;
+	else
+		tgw_link_transmit(link, batch);
 }

@@ -21,14 +21,6 @@
 
 struct tgw_link_switches tgw_link_switches;
 
-static void link_kick_unless_lost(struct tgw_link *link)
-{
-	spin_lock(&link->lock);
-	if (!link->error)
-		tgw_link_kick(link);
-	spin_unlock(&link->lock);
-}
-
 void tgw_link_schedule(struct tgw_link *link, struct tgw_batch *batch)
 {
 	if (tgw_batch_add(batch, &link->task)) {
@@ -36,7 +28,7 @@ void tgw_link_schedule(struct tgw_link *link, struct tgw_batch *batch)
 		WRITE_ONCE(link->scheduled_at, jiffies);
 	} else if (time_after(jiffies, READ_ONCE(link->scheduled_at) + 1)) {
 		/* The thread whose batch has it may be throttled by its cgroup. */
-		link_kick_unless_lost(link);
+		tgw_link_kick_unless_lost(link);
 	}
 }
 
@@ -50,7 +42,7 @@ static void link_transmit_or_kick(struct tgw_link *link,
 		mutex_unlock(&link->mutex);
 		return;
 	}
-	link_kick_unless_lost(link);
+	tgw_link_kick_unless_lost(link);
 }
 
 void tgw_link_run_task(struct tgw_task *task, struct tgw_batch *batch)

@@ -236,9 +236,7 @@ static void link_step_connected(struct tgw_link *link, struct tgw_batch *batch)
 
 	if (link->state == TGW_LINK_UP)
 		tgw_link_progress(link, batch);
-	/* At all times the connection is armed, or this work is due. */
-	if (conn->ops->arm(conn))
-		tgw_link_kick(link);
+	tgw_link_arm(link);
 }
 
 static void link_log_loss(const struct tgw_link *link)
@@ -276,6 +274,7 @@ static void link_finish(struct tgw_link *link)
 	cancel_delayed_work_sync(&link->tick);
 	cancel_delayed_work_sync(&link->pause);
 	cancel_delayed_work_sync(&link->idle);
+	timer_delete_sync(&link->attendance.backstop);
 	cancel_work(&link->work);
 	tgw_link_unref(link);
 	/* Fully ordered, as the wake-up needs; that only uses the address. */
@@ -305,11 +304,6 @@ static void link_work(struct work_struct *work)
 	tgw_batch_run(&batch);
 }
 
-static void link_wake(struct tgw_waker *waker)
-{
-	tgw_link_kick(container_of(waker, struct tgw_link, waker));
-}
-
 static void link_end_pause(struct work_struct *work)
 {
 	tgw_link_kick(container_of(work, struct tgw_link, pause.work));
@@ -317,7 +311,7 @@ static void link_end_pause(struct work_struct *work)
 
 void tgw_link_init_work(struct tgw_link *link)
 {
-	link->waker.wake = link_wake;
+	tgw_link_init_attendance(link);
 	INIT_WORK(&link->work, link_work);
 	INIT_DELAYED_WORK(&link->pause, link_end_pause);
 }

@@ -29,6 +29,7 @@ static void core_free(struct work_struct *work)
 	tgw_mover_destroy(&core->mover);
 	tgw_space_destroy(&core->space);
 	tgw_endpoint_empty(core);
+	kvfree(core->spare_op);
 	tgw_peers_destroy(core);
 	tgw_regions_destroy(core);
 	tgw_counters_destroy(&core->counters);

@@ -86,6 +86,7 @@ struct tgw_core {
 	u64 last_claim;
 	struct xarray sends; /* that await FINISH; its own lock keeps them */
 	u32 next_send_id;
+	u32 last_send_id; /* that was withdrawn */
 	struct tgw_budget budget;
 	size_t events; /* that the streams have us hold for the process */
 	size_t event_bytes; /* their cost */
@@ -97,6 +98,7 @@ struct tgw_core {
 	struct tgw_counters counters;
 	struct list_head chores;
 	struct list_head worker_chores;
+	struct tgw_op *spare_op; /* most end before the next one starts */
 	size_t busy_ops; /* not yet completed */
 	size_t most_ops; /* the highest that was; read without the lock too */
 	size_t waiting_injects;
@@ -117,6 +119,7 @@ struct tgw_core {
 	struct tgw_task task; /* empties @inbox and @released */
 	struct work_struct work; /* likewise */
 	atomic_t missed; /* somebody has found the lock taken */
+	u32 last_arrival; /* a link's count when it last had a frame for us */
 	bool uses_links; /* set for good before a link is first involved */
 	struct tgw_mover mover;
 };

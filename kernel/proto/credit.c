@@ -272,7 +272,10 @@ void tgw_credit_release(struct tgw_peer *peer, size_t size)
 	    budget->held.messages <= budget->limit.messages / 2)
 		loosen(budget);
 
-	tgw_credit_update(peer);
+	if (list_empty(&peer->credit.throttled))
+		tgw_endpoint_update_lanes(peer);
+	else
+		tgw_credit_update(peer);
 	if (pressure(budget) != before)
 		revisit_throttled(budget);
 }

@@ -59,29 +59,57 @@ static void copy_out(struct tgw_op *op)
 }
 
 /* A receive is counted only once its bytes are in the buffer. */
+static bool fits_completion(const struct tgw_message *message)
+{
+	return message->length <= TGW_SHORT_MAX &&
+	       !(message->peer->core->counters.events & TGW_COUNT_RECV);
+}
+
 static bool library_copies(const struct tgw_op *op,
 			   const struct tgw_message *message)
 {
-	return message->length <= TGW_SHORT_MAX &&
-	       !(op->flags & TGW_SQE_VECTOR) && !op->bulk.buffer.dmabuf &&
-	       !(op->core->counters.events & TGW_COUNT_RECV);
+	return fits_completion(message) && !(op->flags & TGW_SQE_VECTOR) &&
+	       !op->bulk.buffer.dmabuf;
+}
+
+static void note_match(const struct tgw_message *message, u32 serial,
+		       struct tgw_cqe *result)
+{
+	trace_tagwire_match(message->peer, false, message->sequence, serial);
+	message->peer->matched++;
+	result->key = message->held.key;
+	result->length = message->length;
+	if (message->flags & TGW_MESSAGE_DATA) {
+		result->flags |= TGW_CQE_DATA;
+		result->data = message->data;
+	}
+}
+
+bool tgw_deliver_at_once(const struct tgw_message *message, u64 capacity,
+			 struct tgw_cqe *result)
+{
+	struct tgw_core *core = message->peer->core;
+	u32 serial;
+
+	if (!fits_completion(message) || message->length > capacity ||
+	    message->flags & (TGW_MESSAGE_SYNC | TGW_MESSAGE_RENDEZVOUS))
+		return false;
+	serial = ++core->last_serial;
+	trace_tagwire_post(core, serial, result, capacity);
+	note_match(message, serial, result);
+	result->received = message->length;
+	result->extra = message->length;
+	trace_tagwire_complete(core, serial, result, result->length);
+	return true;
 }
 
 void tgw_deliver(struct tgw_op *op, struct tgw_message *message)
 {
 	u32 send_id = message->send_id;
 
-	trace_tagwire_match(message->peer, false, message->sequence,
-			    op->serial);
+	note_match(message, op->serial, &op->result);
 	op->peer = message->peer;
-	op->peer->matched++;
 	op->retire = retire_matched;
-	op->result.key = message->held.key;
-	op->result.length = message->length;
-	if (message->flags & TGW_MESSAGE_DATA) {
-		op->result.flags |= TGW_CQE_DATA;
-		op->result.data = message->data;
-	}
 	op->bulk.length = min(message->length, op->bulk.buffer.length);
 
 	if (message->flags & TGW_MESSAGE_RENDEZVOUS) {

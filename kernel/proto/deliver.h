@@ -15,5 +15,12 @@ void tgw_deliver(struct tgw_op *op, struct tgw_message *message);
 bool tgw_deliver_fits(const struct tgw_op *whole,
 		      const struct tgw_message *message);
 bool tgw_deliver_part(struct tgw_op *whole, struct tgw_message *message);
+/*
+ * For a receive with no operation, of which @result has the opcode, cookie and key.
+ * Returns whether it has finished @result, which with @message's bytes behind it is all
+ * that the match needs. The caller then releases @message.
+ */
+bool tgw_deliver_at_once(const struct tgw_message *message, u64 capacity,
+			 struct tgw_cqe *result);
 
 #endif /* TGW_PROTO_DELIVER_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/nospec.h>
 
+#include "bundle.h"
 #include "flush.h"
 #include "frame.h"
 #include "message.h"
@@ -120,14 +121,28 @@ static int parse_message(struct tgw_message *message,
 	return 0;
 }
 
+static int accept_message(struct tgw_message *message)
+{
+	struct tgw_peer *peer = message->peer;
+	int err = tgw_credit_receive(peer, tgw_message_size(message));
+
+	if (err)
+		return err;
+	message->sequence = peer->credit.received.messages;
+	if (message->flags & TGW_MESSAGE_CONFIRM)
+		tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0,
+				       message->send_id, TGW_STATUS_OK);
+	tgw_recv_arrive(message);
+	peer->settled++;
+	return 0;
+}
+
 static int receive_message(struct tgw_peer *peer, const void *bytes,
 			   size_t length)
 {
 	struct tgw_message message;
 	int err;
 
-	if (peer->core->closed)
-		return 0;
 	message.peer = peer;
 	err = parse_message(&message, bytes, length);
 	if (err)
@@ -135,22 +150,43 @@ static int receive_message(struct tgw_peer *peer, const void *bytes,
 	/* A peer that is parting has no buffers left to pull from. */
 	if (peer->send_error && message.flags & TGW_MESSAGE_RENDEZVOUS)
 		return -EPROTO;
-	err = tgw_credit_receive(peer, tgw_message_size(&message));
-	if (err)
-		return err;
-	message.sequence = peer->credit.received.messages;
+	return accept_message(&message);
+}
 
+static int receive_bundle(struct tgw_peer *peer, const void *bytes,
+			  size_t length)
+{
+	size_t done = sizeof(struct tgw_wire_header);
+	struct tgw_message message;
+	int size;
+
+	message.peer = peer;
+	do {
+		size = tgw_bundle_parse(&message, bytes + done, length - done);
+		if (size < 0 || accept_message(&message))
+			return -EPROTO;
+		done += size;
+	} while (done < length);
+	return 0;
+}
+
+static int receive_messages(struct tgw_peer *peer,
+			    const struct tgw_wire_header *header, size_t length)
+{
+	int err;
+
+	if (peer->core->closed)
+		return 0;
 	/* (H): what the sender wrote to its lane earlier comes first. */
 	err = tgw_endpoint_drain_lane(peer);
 	if (err)
 		return err;
-	if (message.flags & TGW_MESSAGE_CONFIRM)
-		tgw_frame_send_control(peer, TGW_FRAME_FINISH, 0,
-				       message.send_id, TGW_STATUS_OK);
-	tgw_recv_arrive(&message);
-	peer->settled++;
-	tgw_credit_update(peer);
-	return 0;
+	err = header->type == TGW_FRAME_BUNDLE ?
+		      receive_bundle(peer, header, length) :
+		      receive_message(peer, header, length);
+	if (!err)
+		tgw_credit_update(peer);
+	return err;
 }
 
 static int receive_flush(struct tgw_peer *peer, u32 class)
@@ -210,8 +246,9 @@ static int receive_in_pair(struct tgw_peer *peer,
 	if (peer->state == TGW_PEER_OPENING &&
 	    header->type != TGW_FRAME_ACCEPT && header->type != TGW_FRAME_CLOSE)
 		return -EPROTO;
-	if (header->type == TGW_FRAME_MESSAGE)
-		return receive_message(peer, header, length);
+	if (header->type == TGW_FRAME_MESSAGE ||
+	    header->type == TGW_FRAME_BUNDLE)
+		return receive_messages(peer, header, length);
 	if (header->type == TGW_FRAME_REQUEST)
 		return tgw_service_receive(peer, (const void *)header, length);
 	if (header->type == TGW_FRAME_ANSWER)

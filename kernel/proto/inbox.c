@@ -193,6 +193,7 @@ static void take_frame(struct tgw_core *core, struct tgw_link *link,
 		       const struct tgw_wire_header *header, size_t length,
 		       struct tgw_batch *batch)
 {
+	WRITE_ONCE(core->last_arrival, tgw_link_arrivals(link));
 	if (tgw_core_trylock(core, batch)) {
 		tgw_frame_receive(core, link, header, length);
 		tgw_core_unlock(core);
@@ -246,7 +247,8 @@ void tgw_proto_link_lost(struct tgw_link *link, int err,
 	/* Either we see uses_links, or tgw_link_get() sees the loss. */
 	smp_mb();
 	for (id = 0; (core = tgw_core_next(&id)); id++) {
-		if (uid == TGW_ANY_UID || uid == core->uid)
+		if (core->host == tgw_link_host(link) &&
+		    (uid == TGW_ANY_UID || uid == core->uid))
 			tell_of_loss(core, link, err, batch);
 		tgw_core_put(core);
 		cond_resched();

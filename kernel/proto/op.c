@@ -13,7 +13,8 @@ void tgw_op_complete(struct tgw_op *op)
 {
 	struct tgw_counters *counters = &op->core->counters;
 
-	trace_tagwire_complete(op, op->result.length);
+	trace_tagwire_complete(op->core, op->serial, &op->result,
+			       op->result.length);
 	if (unlikely(op->result.status) &&
 	    op->result.opcode != TGW_EVENT_PEER_LOST)
 		op->core->stats[TGW_STAT_FAILED]++;
@@ -109,17 +110,26 @@ static struct tgw_op *op_init(struct tgw_op *op, struct tgw_core *core,
 	return op;
 }
 
+static struct tgw_op *take_spare(struct tgw_core *core)
+{
+	struct tgw_op *op = core->spare_op;
+
+	core->spare_op = NULL;
+	return op;
+}
+
 struct tgw_op *tgw_op_try_alloc(struct tgw_core *core, u8 opcode)
 {
-	struct tgw_op *op = kmalloc(sizeof(*op), TGW_GFP);
+	struct tgw_op *op = take_spare(core) ?: kmalloc(sizeof(*op), TGW_GFP);
 
 	return op ? op_init(op, core, opcode) : NULL;
 }
 
 struct tgw_op *tgw_op_alloc(struct tgw_core *core, u8 opcode)
 {
-	return op_init(tgw_core_alloc(core, sizeof(struct tgw_op)), core,
-		       opcode);
+	struct tgw_op *op = take_spare(core);
+
+	return op_init(op ?: tgw_core_alloc(core, sizeof(*op)), core, opcode);
 }
 
 void tgw_op_end(struct tgw_op *op, int err)
@@ -136,7 +146,11 @@ void tgw_op_free(struct tgw_op *op)
 	if (op->message)
 		tgw_message_release(op->message);
 	tgw_buffer_destroy(&op->bulk.buffer);
-	kvfree(op);
+	/* A spare would hide a use after this from KASAN. */
+	if (op->core->spare_op || IS_ENABLED(CONFIG_KASAN))
+		kvfree(op);
+	else
+		op->core->spare_op = op;
 }
 
 static void op_fault_done(struct tgw_fault *fault, int err,

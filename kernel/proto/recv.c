@@ -24,7 +24,7 @@ static void hold(struct tgw_core *core, struct tgw_message *message)
 	tgw_endpoint_held(core);
 }
 
-static void unhold(struct tgw_message *message)
+void tgw_recv_unhold(struct tgw_message *message)
 {
 	tgw_bookmarks_pass(&message->peer->core->bookmarks, &message->held.all);
 	tgw_held_remove(&message->peer->core->held, &message->held);
@@ -80,15 +80,11 @@ static bool match_queued(struct tgw_core *core, struct tgw_message *message)
 void tgw_recv_arrive(struct tgw_message *message)
 {
 	struct tgw_core *core = message->peer->core;
-	struct tgw_op *op;
 
 	lockdep_assert_held(&core->lock);
 	core->stats[TGW_STAT_ARRIVED]++;
 	tgw_endpoint_take_over(core);
-	op = tgw_endpoint_match_slot(core, &message->held.key);
-	if (op)
-		tgw_deliver(op, message);
-	else if (!match_queued(core, message))
+	if (!tgw_endpoint_match_slot(message) && !match_queued(core, message))
 		hold(core, tgw_message_keep(message));
 }
 
@@ -108,13 +104,22 @@ static struct tgw_peer *source_of(struct tgw_core *core,
 	return tgw_peer_use(core, tgw_key_peer(key));
 }
 
+/* Nothing that is held matches. Returns 0 if @peer, or anybody, may yet send it. */
+static int await_source(struct tgw_core *core, struct tgw_peer *peer)
+{
+	int err = peer ? tgw_pair_watch(peer) : 0;
+
+	if (!err)
+		tgw_credit_want(core, peer);
+	return err;
+}
+
 struct tgw_message *tgw_recv_look(struct tgw_core *core,
 				  const struct tgw_key *key,
 				  const struct tgw_key *mask)
 {
 	struct tgw_peer *peer = source_of(core, key, mask);
 	struct tgw_held *entry;
-	int err;
 
 	if (IS_ERR(peer))
 		return ERR_CAST(peer);
@@ -122,22 +127,7 @@ struct tgw_message *tgw_recv_look(struct tgw_core *core,
 	entry = tgw_held_find(&core->held, key, mask);
 	if (entry)
 		return container_of(entry, struct tgw_message, held);
-
-	err = peer ? tgw_pair_watch(peer) : 0;
-	if (err)
-		return ERR_PTR(err);
-	tgw_credit_want(core, peer);
-	return NULL;
-}
-
-void tgw_recv_accept(struct tgw_op *op, struct tgw_message *found)
-{
-	if (IS_ERR(found)) {
-		tgw_op_end(op, PTR_ERR(found));
-		return;
-	}
-	unhold(found);
-	tgw_deliver(op, found);
+	return ERR_PTR(await_source(core, peer));
 }
 
 /* Takes @message and those after it that match. Returns whether @whole wants more. */
@@ -152,7 +142,7 @@ static bool accept_parts(struct tgw_op *whole, struct tgw_message *message,
 		if (!tgw_deliver_fits(whole, message))
 			return false;
 		rest = message->held.all.next;
-		unhold(message);
+		tgw_recv_unhold(message);
 		if (!tgw_deliver_part(whole, message) ||
 		    (!core->visiting && fatal_signal_pending(current)))
 			return false;
@@ -173,17 +163,22 @@ void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask)
 
 	found = core->closing ? ERR_PTR(-ESHUTDOWN) :
 				tgw_recv_look(core, key, mask);
-	while (takes_many(op) && !IS_ERR_OR_NULL(found)) {
+	if (takes_many(op) && !IS_ERR_OR_NULL(found)) {
 		if (!accept_parts(op, found, mask)) {
 			tgw_op_end(op, 0);
 			return;
 		}
-		found = tgw_recv_look(core, key, mask);
+		found = ERR_PTR(await_source(core, source_of(core, key, mask)));
 	}
 	if (!found && core->posted.count >= tgw_limit(receives_per_endpoint))
 		found = ERR_PTR(-EXFULL);
+	if (IS_ERR(found)) {
+		tgw_op_end(op, PTR_ERR(found));
+		return;
+	}
 	if (found) {
-		tgw_recv_accept(op, found);
+		tgw_recv_unhold(found);
+		tgw_deliver(op, found);
 		return;
 	}
 	op->since = jiffies;
@@ -233,7 +228,7 @@ int tgw_recv_claim(struct tgw_message *message, u64 *claim)
 	if (xa_insert(&core->claims, core->last_claim + 1, message, TGW_GFP))
 		return -ENOMEM;
 	*claim = ++core->last_claim;
-	unhold(message);
+	tgw_recv_unhold(message);
 	return 0;
 }
 
@@ -262,7 +257,7 @@ void tgw_recv_post_claimed(struct tgw_op *op, u64 claim)
 
 static void drop(struct tgw_message *message)
 {
-	unhold(message);
+	tgw_recv_unhold(message);
 	tgw_message_release(message);
 }
 

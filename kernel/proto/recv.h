@@ -16,8 +16,8 @@
 struct tgw_message *tgw_recv_look(struct tgw_core *core,
 				  const struct tgw_key *key,
 				  const struct tgw_key *mask);
-/* Gives @op what tgw_recv_look() found, which was not NULL. */
-void tgw_recv_accept(struct tgw_op *op, struct tgw_message *found);
+/* Takes what tgw_recv_look() found out of the queue, to be delivered. */
+void tgw_recv_unhold(struct tgw_message *message);
 /* Matches or queues @op, whose result holds its key. */
 void tgw_recv_post(struct tgw_op *op, const struct tgw_key *mask);
 /* Returns -EALREADY if no queued receive has @cookie. */

@@ -35,7 +35,7 @@ static void set_recent_link(struct tgw_core *core, struct tgw_link *link)
 	if (core->recent_link == link)
 		return;
 	spin_lock(&core->inbox_lock);
-	core->recent_link = link;
+	WRITE_ONCE(core->recent_link, link);
 	spin_unlock(&core->inbox_lock);
 }
 
@@ -190,10 +190,14 @@ void tgw_route_stop_pulls(struct tgw_peer *peer, int err)
 	}
 }
 
-bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)
+bool tgw_route_add_lookout(struct tgw_peer *peer, struct tgw_lookout *lookout)
+{
+	return tgw_link_add_lookout(peer->link, lookout);
+}
+
+void tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)
 {
 	struct tgw_link *link;
-	bool found;
 
 	spin_lock(&core->inbox_lock);
 	link = core->recent_link;
@@ -201,10 +205,9 @@ bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)
 		tgw_link_hold(link);
 	spin_unlock(&core->inbox_lock);
 	if (!link)
-		return false;
-	found = tgw_link_poll(link, batch);
+		return;
+	tgw_link_poll(link, batch);
 	tgw_link_put(link);
-	return found;
 }
 
 struct tgw_bulk *tgw_proto_link_source(struct tgw_link *link,

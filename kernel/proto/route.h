@@ -39,7 +39,15 @@ void tgw_route_end_pull(struct tgw_op *op);
 void tgw_route_stop_pull(struct tgw_op *op, int err);
 void tgw_route_stop_pulls(struct tgw_peer *peer, int err);
 
+/* For a peer on another host; see tgw_link_add_lookout(). */
+bool tgw_route_add_lookout(struct tgw_peer *peer, struct tgw_lookout *lookout);
 /* Polls the link that was last in use. Call it with no lock held. */
-bool tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch);
+void tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch);
+
+/* Whether there is such a link. Needs no lock. */
+static inline bool tgw_route_can_poll(const struct tgw_core *core)
+{
+	return READ_ONCE(core->recent_link);
+}
 
 #endif /* TGW_PROTO_ROUTE_H */

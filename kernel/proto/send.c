@@ -191,7 +191,13 @@ int tgw_send_assign_id(struct tgw_op *op)
 
 void tgw_send_withdraw_id(struct tgw_op *op)
 {
-	xa_erase(&op->core->sends, op->send.id);
+	struct tgw_core *core = op->core;
+
+	/* One id stays reserved, or each send would build the tree anew. */
+	xa_store(&core->sends, op->send.id, NULL, TGW_GFP);
+	if (core->last_send_id)
+		xa_erase(&core->sends, core->last_send_id);
+	core->last_send_id = op->send.id;
 	op->send.id = 0;
 }
 
@@ -226,14 +232,30 @@ void tgw_send_count(const struct tgw_op *op, enum tgw_stat kind, bool is_short)
 	stats[TGW_STAT_BYTES] += op->result.length;
 }
 
+static void count_departure(struct tgw_op *op)
+{
+	tgw_send_count(op, TGW_STAT_SEND, op->flags & TGW_SQE_INLINE);
+	leave_backlog(op);
+}
+
 static struct tgw_frame *take_frame(struct tgw_op *op)
 {
 	struct tgw_frame *frame = op->send.frame;
 
-	tgw_send_count(op, TGW_STAT_SEND, op->flags & TGW_SQE_INLINE);
 	op->send.frame = NULL;
-	leave_backlog(op);
 	return frame;
+}
+
+static void send_frame(struct tgw_op *op, struct tgw_bundle *bundle)
+{
+	struct tgw_wire_message *wire = wire_of(op->send.frame);
+
+	if (op->flags & TGW_SQE_INLINE && !needs_answer(op) &&
+	    tgw_bundle_add(bundle, op->peer, &op->result, wire->bytes))
+		return;
+	tgw_bundle_send(bundle);
+	wire->send_id = cpu_to_le32(op->send.id);
+	transmit(op->peer, take_frame(op));
 }
 
 static void await_answer(struct tgw_op *op)
@@ -245,7 +267,7 @@ static void await_answer(struct tgw_op *op)
 }
 
 /* Returns whether @op has left the backlog. */
-static bool depart(struct tgw_op *op)
+static bool depart(struct tgw_op *op, struct tgw_bundle *bundle)
 {
 	int err = prepare(op);
 
@@ -258,8 +280,8 @@ static bool depart(struct tgw_op *op)
 		return true;
 	}
 
-	wire_of(op->send.frame)->send_id = cpu_to_le32(op->send.id);
-	transmit(op->peer, take_frame(op));
+	count_departure(op);
+	send_frame(op, bundle);
 	trace_tagwire_send(op->peer, true, op->peer->credit.sent.messages,
 			   op->serial);
 	if (needs_answer(op)) {
@@ -288,6 +310,7 @@ static void pump_parting(struct tgw_peer *peer)
 
 void tgw_send_pump(struct tgw_peer *peer)
 {
+	struct tgw_bundle bundle = {};
 	struct tgw_op *op;
 
 	if (peer->state != TGW_PEER_OPEN)
@@ -298,11 +321,42 @@ void tgw_send_pump(struct tgw_peer *peer)
 	}
 	while (!list_empty(&peer->backlog)) {
 		op = list_first_entry(&peer->backlog, struct tgw_op, node);
-		if (op->result.opcode == TGW_OP_FLUSH)
+		if (op->result.opcode == TGW_OP_FLUSH) {
+			tgw_bundle_send(&bundle);
 			tgw_flush_depart(op);
-		else if (!depart(op))
+		} else if (!depart(op, &bundle)) {
 			break;
+		}
 	}
+	tgw_bundle_send(&bundle);
+}
+
+static bool has_clear_way(const struct tgw_peer *peer)
+{
+	return peer->state == TGW_PEER_OPEN && !peer->send_error &&
+	       !peer->core->closing && list_empty(&peer->backlog) &&
+	       list_empty(&peer->fenced) && tgw_credit_covers(peer, 0) &&
+	       !(peer->core->counters.events & TGW_COUNT_SEND);
+}
+
+bool tgw_send_at_once(struct tgw_bundle *bundle, struct tgw_peer *peer,
+		      const struct tgw_cqe *send, const void *bytes)
+{
+	struct tgw_core *core = peer->core;
+	u32 serial;
+
+	if (!has_clear_way(peer) || !tgw_bundle_add(bundle, peer, send, bytes))
+		return false;
+	peer->issued++;
+	tgw_endpoint_update_lanes(peer);
+	core->stats[TGW_STAT_SEND + TGW_PATH_SHORT]++;
+	core->stats[TGW_STAT_SEND + TGW_STAT_BYTES] += send->length;
+
+	serial = ++core->last_serial;
+	trace_tagwire_post(core, serial, send, send->length);
+	trace_tagwire_send(peer, true, peer->credit.sent.messages, serial);
+	trace_tagwire_complete(core, serial, send, send->length);
+	return true;
 }
 
 static void retire_send(struct tgw_op *op)
@@ -418,6 +472,7 @@ static bool park(struct tgw_op *op)
 {
 	if (!can_outlive(op) || fill_frame(op))
 		return false;
+	count_departure(op);
 	list_add_tail(&take_frame(op)->node, &op->peer->parting);
 	tgw_op_end(op, 0);
 	return true;

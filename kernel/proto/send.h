@@ -5,6 +5,7 @@
 #ifndef TGW_PROTO_SEND_H
 #define TGW_PROTO_SEND_H
 
+#include "bundle.h"
 #include "op.h"
 #include "peer.h"
 
@@ -14,6 +15,12 @@
  * or 0 when it is ready for tgw_order_post().
  */
 int tgw_send_prepare(struct tgw_op *op, const void *bytes);
+/*
+ * Adds a short send that needs no answer to @bundle, if nothing holds it up. It is
+ * then complete, and has needed no operation. Returns whether it did.
+ */
+bool tgw_send_at_once(struct tgw_bundle *bundle, struct tgw_peer *peer,
+		      const struct tgw_cqe *send, const void *bytes);
 /* Sends as much of what waits as the credits allow. */
 void tgw_send_pump(struct tgw_peer *peer);
 /* For a FINISH frame. Returns -EPROTO if @peer was never sent @id. */

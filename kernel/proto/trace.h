@@ -52,8 +52,9 @@ TRACE_DEFINE_ENUM(TGW_WAIT_TRANSFER);
 	{ TGW_WAIT_TRANSFER, "transfer" })
 
 DECLARE_EVENT_CLASS(tagwire_op,
-	TP_PROTO(const struct tgw_op *op, u64 length),
-	TP_ARGS(op, length),
+	TP_PROTO(const struct tgw_core *core, u32 op, const struct tgw_cqe *result,
+		 u64 length),
+	TP_ARGS(core, op, result, length),
 	TP_STRUCT__entry(
 		__field(u64, endpoint)
 		__field(u64, tag)
@@ -65,17 +66,16 @@ DECLARE_EVENT_CLASS(tagwire_op,
 		__field(u8, opcode)
 	),
 	TP_fast_assign(
-		struct tgw_key key = tgw_key_censor(op->result.opcode,
-						    &op->result.key);
+		struct tgw_key key = tgw_key_censor(result->opcode, &result->key);
 
-		__entry->endpoint = op->core->id;
+		__entry->endpoint = core->id;
 		__entry->tag = key.tag;
 		__entry->length = length;
 		__entry->tag_high = lower_32_bits(key.scope);
-		__entry->op = op->serial;
+		__entry->op = op;
 		__entry->peer = tgw_key_peer(&key);
-		__entry->status = op->result.status;
-		__entry->opcode = op->result.opcode;
+		__entry->status = result->status;
+		__entry->opcode = result->opcode;
 	),
 	TP_printk("endpoint=%llu op=%u %s peer=%u tag=%x:%llx length=%llu status=%d",
 		  __entry->endpoint, __entry->op,
@@ -86,13 +86,15 @@ DECLARE_EVENT_CLASS(tagwire_op,
 
 /* The module has read a submission, or has taken a receive from its slot. */
 DEFINE_EVENT(tagwire_op, tagwire_post,
-	TP_PROTO(const struct tgw_op *op, u64 length),
-	TP_ARGS(op, length)
+	TP_PROTO(const struct tgw_core *core, u32 op, const struct tgw_cqe *result,
+		 u64 length),
+	TP_ARGS(core, op, result, length)
 );
 
 DEFINE_EVENT(tagwire_op, tagwire_complete,
-	TP_PROTO(const struct tgw_op *op, u64 length),
-	TP_ARGS(op, length)
+	TP_PROTO(const struct tgw_core *core, u32 op, const struct tgw_cqe *result,
+		 u64 length),
+	TP_ARGS(core, op, result, length)
 );
 
 TRACE_EVENT(tagwire_wait,

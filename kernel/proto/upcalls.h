@@ -10,7 +10,7 @@
 
 struct tgw_core;
 struct tgw_counter_state;
-struct tgw_key;
+struct tgw_message;
 struct tgw_op;
 struct tgw_peer;
 
@@ -28,9 +28,8 @@ void tgw_endpoint_publish(struct tgw_core *core);
  * receives in its slots. Must precede any use of the matching queues.
  */
 void tgw_endpoint_take_over(struct tgw_core *core);
-/* Takes the oldest slot that matches @key, which beats any queued receive. */
-struct tgw_op *tgw_endpoint_match_slot(struct tgw_core *core,
-				       const struct tgw_key *key);
+/* Delivers to the oldest slot that matches, if any. That beats any queued receive. */
+bool tgw_endpoint_match_slot(struct tgw_message *message);
 /* Whether some slot could match a message from @peer. */
 bool tgw_endpoint_slots_await(const struct tgw_peer *peer);
 /* Fails the slots that receive from @peer alone. */

@@ -58,6 +58,7 @@ enum tgw_frame_type {
 	TGW_FRAME_CLOSE, /* messages seen, and a status */
 	TGW_FRAME_REQUEST,
 	TGW_FRAME_ANSWER,
+	TGW_FRAME_BUNDLE, /* a header, then struct tgw_wire_short to the end */
 };
 
 /* OPEN: the sender talks to other users. */
@@ -139,6 +140,26 @@ struct tgw_wire_message {
 	__le64 length;
 	u8 bytes[];
 };
+
+/*
+ * A message of up to TGW_SHORT_MAX bytes that needs no answer. With the flag
+ * TGW_MESSAGE_DATA the first word is that. Then come its bytes, padded to a word.
+ */
+struct tgw_wire_short {
+	__le64 tag;
+	__le32 tag_high;
+	__le16 length;
+	u8 class;
+	u8 flags;
+	__le64 words[];
+};
+
+static inline size_t tgw_wire_short_size(u8 flags, size_t length)
+{
+	size_t words = !!(flags & TGW_MESSAGE_DATA) + (length + 7) / 8;
+
+	return sizeof(struct tgw_wire_short) + words * sizeof(__le64);
+}
 
 struct tgw_wire_request {
 	struct tgw_wire_header header;

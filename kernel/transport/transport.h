@@ -79,7 +79,7 @@ struct tgw_conn {
 	u32 window_pages;
 	struct tgw_nic *nic;
 	bool bulk_arrived;
-	spinlock_t lock; /* innermost */
+	spinlock_t lock; /* held around ->wake() */
 	struct tgw_waker *waker;
 };
 

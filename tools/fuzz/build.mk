@@ -25,7 +25,7 @@ FUZZ_KERNEL := tools/fuzz/kernel.c tools/fuzz/containers.c
 $(call fuzzer,match,kernel/proto/match.c)
 $(call fuzzer,ud,$(patsubst %,kernel/transport/ud_%.c,flow pace receiver sender))
 $(call fuzzer,link,$(FUZZ_KERNEL) $(patsubst %,kernel/link/%.c,\
-	caller greeter hello path receive scout send sink source state table timers))
+	attend caller greeter hello path receive scout send sink source state table timers))
 $(call fuzzer,frames,$(FUZZ_KERNEL) $(filter-out %/trace.c,$(wildcard kernel/proto/*.c)) \
 	$(patsubst %,kernel/%.c,limits mem/atomic endpoint/complete endpoint/counters endpoint/sqe))
 $(call fuzzer,lane,$(wildcard lib/*.c))
@@ -42,7 +42,7 @@ FUZZ_BLANKS := $(patsubst %,$(O)/fuzz/blank/%.h,crypto/algapi trace/define_trace
 	$(addprefix linux/,atomic bitmap cache compiler completion delay dma-buf gfp hashtable \
 		highmem hrtimer iosys-map kref kthread llist math minmax mm mmu_notifier \
 		moduleparam mutex nospec notifier nsproxy overflow poll random rbtree refcount \
-		rhashtable rhashtable-types sched/mm sched/signal spinlock string time64 \
+		rhashtable rhashtable-types sched/mm sched/signal spinlock string time64 timer \
 		tracepoint wait wait_bit workqueue xarray))
 
 $(FUZZ_BLANKS):

@@ -232,7 +232,7 @@ static void invent_frame(struct tgw_link *link)
 						   sizeof(*header) + 4 * words);
 	u32 *body = (u32 *)(header + 1);
 
-	header->type = input_below(TGW_FRAME_ANSWER + 2);
+	header->type = input_below(TGW_FRAME_BUNDLE + 2);
 	header->flags = input_below(32);
 	header->class = input_below(TGW_CLASS_ACCESS + 2);
 	for (u32 i = 0; i < words; i++)
@@ -297,7 +297,8 @@ void link_forge(int side)
 	} else {
 		link->trap = input_pick(TGW_FRAME_MESSAGE, TGW_FRAME_REQUEST,
 					TGW_FRAME_ANSWER, TGW_FRAME_FINISH,
-					1 + input_below(TGW_FRAME_ANSWER));
+					TGW_FRAME_BUNDLE,
+					1 + input_below(TGW_FRAME_BUNDLE));
 	}
 }
 
@@ -374,4 +375,9 @@ void link_stop(void)
 }
 
 DOES_NOTHING(tgw_host_net);
+DOES_NOTHING(tgw_link_add_lookout);
+DOES_NOTHING(tgw_link_arrivals);
+NEVER_CALLED(tgw_link_attend);
+NEVER_CALLED(tgw_link_calls);
+NEVER_CALLED(tgw_link_leave);
 NEVER_CALLED(tgw_link_poll);

@@ -43,7 +43,8 @@ static u64 new_block(struct process *process, u32 length, bool writable)
 static void submit(struct process *from, struct process *to, struct tgw_sqe sqe,
 		   const void *payload)
 {
-	struct tgw_op *op = tgw_op_alloc(core_of(from), sqe.opcode);
+	struct tgw_bundle bundle = {};
+	struct tgw_op *op;
 	int err;
 
 	require(count < COUNT_OF(posts));
@@ -51,6 +52,12 @@ static void submit(struct process *from, struct process *to, struct tgw_sqe sqe,
 	posts[count++] =
 		(struct post){ from, to, sqe,
 			       sqe.opcode == TGW_OP_FETCH ? sqe.results : 0 };
+	if (tgw_sqe_send_at_once(tgw_endpoint_of(core_of(from)), &sqe, payload,
+				 &bundle)) {
+		tgw_bundle_send(&bundle);
+		return;
+	}
+	op = tgw_op_alloc(core_of(from), sqe.opcode);
 	op->flags = sqe.flags;
 	op->result.cookie = sqe.cookie;
 	op->result.key = sqe.key;

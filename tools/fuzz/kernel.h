@@ -277,6 +277,12 @@ void run_timer(struct work_struct *work);
 #define hrtimer_forward_now(...) ((void)0)
 #define hrtimer_cancel cancel_delayed_work_sync
 
+#define timer_list work_struct
+#define timer_setup(timer, function, flags) INIT_WORK(timer, function)
+#define timer_pending(timer) (!list_empty(&(timer)->node))
+#define mod_timer(timer, due) queue_after(NULL, timer, (due)-jiffies)
+#define timer_delete_sync cancel_work
+
 u32 get_random_u32(void);
 #define get_random_u64 get_random_u32
 #define get_random_bytes(bytes, length) \
@@ -330,6 +336,9 @@ struct net;
 #define put_net(...) ((void)0)
 #define set_active_memcg(memcg) ((void)0, (void *)(memcg))
 #define fatal_signal_pending(...) false
+#define current NULL
+#define wake_up_process(task) ((void)(task))
+#define IS_ENABLED(option) true /* only KASAN is asked about */
 
 #include "containers.h"
 

@@ -127,6 +127,8 @@ struct tgw_peer_info {
  * @size: sizeof(struct tgw_enter)
  * @flags: TGW_ENTER_*
  * @deadline: for WAIT: CLOCK_MONOTONIC in nanoseconds, or TGW_FOREVER
+ * @spin_us: for WAIT: poll for this long first, unless the CPU has other work
+ * @reserved: zero
  *
  * Always reads the submission ring and refills the completion ring. Fails
  * with ETIMEDOUT or EINTR from a wait, EBUSY when no more can be submitted
@@ -137,6 +139,8 @@ struct tgw_enter {
 	__u32 size;
 	__u32 flags;
 	__aligned_u64 deadline;
+	__u32 spin_us;
+	__u32 reserved;
 };
 
 /* Take the message out of matching, for TGW_OP_RECV_CLAIMED. */
@@ -360,6 +364,7 @@ struct tgw_handlers {
 #define TGW_IOC_ENTER _IO(TGW_IOC_TYPE, 0x01)
 #define TGW_IOC_PEER_ADD _IO(TGW_IOC_TYPE, 0x02)
 #define TGW_IOC_PEER_GET _IO(TGW_IOC_TYPE, 0x03)
+/* Like ENTER, these two can fail with EBUSY. */
 #define TGW_IOC_PROBE _IO(TGW_IOC_TYPE, 0x04)
 #define TGW_IOC_CANCEL _IO(TGW_IOC_TYPE, 0x05)
 #define TGW_IOC_LANE_OPEN _IO(TGW_IOC_TYPE, 0x06)
@@ -370,7 +375,8 @@ struct tgw_handlers {
  * No argument. Short and buffered sends that were accepted still go out, unless
  * they await an answer, a fence or a counter, or their pages take seconds to
  * come. All else completes with ESHUTDOWN. On return the module is done with the
- * process's buffers and regions.
+ * process's buffers and regions. An entry that it refuses, while the completion ring
+ * is full, is not reported.
  */
 #define TGW_IOC_SHUTDOWN _IO(TGW_IOC_TYPE, 0x09)
 #define TGW_IOC_REGISTER _IO(TGW_IOC_TYPE, 0x0a)

@@ -109,7 +109,8 @@ static void require_invalid(int fd, unsigned long number, void *argument)
 
 TEST_F(device, unknown_flags_and_reserved_fields)
 {
-	struct tgw_enter enter = { sizeof(enter), UNKNOWN_FLAG, 0 };
+	struct tgw_enter enter = { .size = sizeof(enter),
+				   .flags = UNKNOWN_FLAG };
 	struct tgw_cancel cancel = { sizeof(cancel), .flags = 1 };
 	struct tgw_counts counts = { sizeof(counts), .reserved = 1 };
 	struct tgw_peer_info info = { sizeof(info), .reserved = 1 };
@@ -223,8 +224,9 @@ static void ignore_signal(int signal)
 
 TEST_F(device, wait_ends_with_its_deadline_or_a_signal)
 {
-	struct tgw_enter enter = { sizeof(enter),
-				   TGW_ENTER_ARM | TGW_ENTER_WAIT, 1 };
+	struct tgw_enter enter = { .size = sizeof(enter),
+				   .flags = TGW_ENTER_ARM | TGW_ENTER_WAIT,
+				   .deadline = 1 };
 	const struct itimerval often = { { 0, 20000 }, { 0, 20000 } },
 			       never = {};
 	const struct sigaction action = { .sa_handler = ignore_signal };

@@ -123,7 +123,8 @@ static struct entry *new_selector(struct model *model, int aim)
 /* Senders have no order among themselves until the module has seen them. */
 static void switch_sender(struct model *model, int sender)
 {
-	struct tgw_enter enter = { sizeof(enter), TGW_ENTER_LANES, 0 };
+	struct tgw_enter enter = { .size = sizeof(enter),
+				   .flags = TGW_ENTER_LANES };
 
 	if (sender != model->last_sender)
 		require(!ioctl(tgw_fd(model->receiver.ep), TGW_IOC_ENTER,

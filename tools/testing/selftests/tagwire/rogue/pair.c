@@ -42,6 +42,17 @@ struct frame frame_message(uint64_t tag, uint8_t flags, uint64_t length)
 	};
 }
 
+struct frame frame_bundle(uint64_t tag, uint16_t length, size_t followers)
+{
+	return (struct frame){
+		.length = sizeof(struct tgw_wire_header) +
+			  tgw_wire_short_size(0, length) +
+			  followers * tgw_wire_short_size(0, 0),
+		.bundle = { .header.type = TGW_FRAME_BUNDLE,
+			    .first = { .tag = tag, .length = length } },
+	};
+}
+
 /* An atomic adds to 64-bit words. */
 struct frame frame_request(uint8_t opcode, uint64_t key, uint64_t offset,
 			   uint64_t length)

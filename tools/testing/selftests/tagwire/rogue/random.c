@@ -253,6 +253,9 @@ static void note(struct session *s, const struct tgw_wire_header *frame)
 		s->talk->messages_seen++;
 		keep_id(s, ((const struct tgw_wire_message *)frame)->send_id);
 		break;
+	case TGW_FRAME_BUNDLE:
+		s->talk->messages_seen++;
+		break;
 	case TGW_FRAME_REQUEST:
 		stream->requests[stream->seen++ % KEPT] = *request;
 		keep_id(s, request->send_id);

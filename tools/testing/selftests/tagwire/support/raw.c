@@ -69,7 +69,9 @@ void raw_meet(struct raw *raw, struct side *other)
 
 int raw_enter(struct raw *raw, uint32_t flags)
 {
-	struct tgw_enter enter = { sizeof(enter), flags, soon() };
+	struct tgw_enter enter = { .size = sizeof(enter),
+				   .flags = flags,
+				   .deadline = soon() };
 
 	return call(raw->fd, TGW_IOC_ENTER, &enter);
 }
