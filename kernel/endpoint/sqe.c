@@ -97,19 +97,23 @@ bool tgw_sqe_send_at_once(struct tgw_endpoint *ep, const struct tgw_sqe *sqe,
 			  const void *payload, struct tgw_bundle *bundle)
 {
 	bool quiet = sqe->flags & TGW_SQE_QUIET;
-	struct tgw_cqe result = {
+	struct tgw_peer *peer;
+	struct tgw_cqe result;
+
+	if (!is_plain_short_send(sqe))
+		return false;
+	peer = tgw_peer_recall(&ep->core, tgw_key_peer(&sqe->key));
+	if (!peer || !tgw_send_has_clear_way(peer) ||
+	    (!quiet && !tgw_cq_is_open(ep, 0)))
+		return false;
+	result = (struct tgw_cqe){
 		.opcode = TGW_OP_SEND,
 		.cookie = sqe->cookie,
 		.key = sqe->key,
 		.length = sqe->length,
 	};
-	struct tgw_peer *peer;
-
-	if (!is_plain_short_send(sqe) || (!quiet && !tgw_cq_is_open(ep, 0)))
-		return false;
 	set_data(&result, sqe);
-	peer = tgw_peer_get(&ep->core, tgw_key_peer(&sqe->key));
-	if (!peer || !tgw_send_at_once(bundle, peer, &result, payload))
+	if (!tgw_send_at_once(bundle, peer, &result, payload))
 		return false;
 	if (!quiet)
 		tgw_cq_add(ep, &result, NULL);

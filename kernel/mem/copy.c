@@ -112,7 +112,15 @@ size_t tgw_buffer_write(const struct tgw_buffer *buffer, u64 offset,
 	return copy_kernel(buffer, offset, (void *)from, length, true);
 }
 
-/* As span_copy(), with the bytes at @offset in @page. */
+/* Each copy has a cost of its own, so one takes as much of a folio as it can. */
+static bool continues(struct page *first, size_t end, struct page *next)
+{
+	return !IS_ENABLED(CONFIG_HIGHMEM) && next && PageCompound(first) &&
+	       page_folio(next) == page_folio(first) &&
+	       page_to_pfn(next) == page_to_pfn(first) + (end >> PAGE_SHIFT);
+}
+
+/* As span_copy(), with the bytes at @offset in @page, and those that continue it. */
 static size_t span_copy_page(const struct span *span, size_t position,
 			     struct page *page, size_t offset, size_t length)
 {
@@ -121,7 +129,7 @@ static size_t span_copy_page(const struct span *span, size_t position,
 
 	kunmap_local(mapped);
 	if (!span->window.write)
-		flush_dcache_page(page);
+		flush_dcache_folio(page_folio(page));
 	return copied;
 }
 
@@ -134,6 +142,11 @@ static size_t copy_spans(const struct span *near, const struct tgw_window *far)
 	do {
 		step = near->length - done;
 		page = tgw_window_page(far, done, &offset, &step);
+		while (done + step < near->length &&
+		       continues(page, offset + step,
+				 far->pages[(far->offset + done + step) >>
+					    PAGE_SHIFT]))
+			step = min(near->length - done, step + PAGE_SIZE);
 		copied = span_copy_page(near, done, page, offset, step);
 		done += copied;
 	} while (copied == step && done < near->length);
@@ -145,15 +158,21 @@ static size_t copy_cached(const struct span *near, struct tgw_cache *cache,
 			  unsigned long addr)
 {
 	size_t done = 0, offset, step, copied;
+	bool write = !near->window.write;
 	struct page *page;
 
 	read_lock(&cache->lock);
 	do {
-		page = tgw_cache_find(cache, addr + done, !near->window.write);
+		page = tgw_cache_find(cache, addr + done, write);
 		if (!page)
 			break;
 		offset = offset_in_page(addr + done);
 		step = min(near->length - done, PAGE_SIZE - offset);
+		while (done + step < near->length &&
+		       continues(page, offset + step,
+				 tgw_cache_find(cache, addr + done + step,
+						write)))
+			step = min(near->length - done, step + PAGE_SIZE);
 		copied = span_copy_page(near, done, page, offset, step);
 		done += copied;
 	} while (copied == step && done < near->length);

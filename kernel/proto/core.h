@@ -78,6 +78,7 @@ struct tgw_core {
 	u32 contact_count;
 	struct xarray peers; /* the contacts that were used; likewise */
 	u32 peer_count;
+	struct tgw_peer *last_peer; /* that was looked up, or NULL */
 	struct tgw_posted_queue posted;
 	size_t any_source_receives;
 	struct tgw_held_queue held;

@@ -99,10 +99,19 @@ static inline struct tgw_peer *tgw_peer_get(struct tgw_core *core, u32 number)
 	return xa_load(&core->peers, number);
 }
 
+/* The same under the lock, and quicker for the peer of the last such call. */
+static inline struct tgw_peer *tgw_peer_recall(struct tgw_core *core,
+					       u32 number)
+{
+	if (!core->last_peer || core->last_peer->number != number)
+		core->last_peer = tgw_peer_get(core, number);
+	return core->last_peer;
+}
+
 /* Creates the peer the first time. Fails with ERR_PTR(-EBADSLT or -ENOMEM). */
 static inline struct tgw_peer *tgw_peer_use(struct tgw_core *core, u32 number)
 {
-	return tgw_peer_get(core, number) ?:
+	return tgw_peer_recall(core, number) ?:
 		       tgw_peer_create(core, number, TGW_GFP);
 }
 

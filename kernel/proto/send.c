@@ -331,7 +331,7 @@ void tgw_send_pump(struct tgw_peer *peer)
 	tgw_bundle_send(&bundle);
 }
 
-static bool has_clear_way(const struct tgw_peer *peer)
+bool tgw_send_has_clear_way(const struct tgw_peer *peer)
 {
 	return peer->state == TGW_PEER_OPEN && !peer->send_error &&
 	       !peer->core->closing && list_empty(&peer->backlog) &&
@@ -345,7 +345,7 @@ bool tgw_send_at_once(struct tgw_bundle *bundle, struct tgw_peer *peer,
 	struct tgw_core *core = peer->core;
 	u32 serial;
 
-	if (!has_clear_way(peer) || !tgw_bundle_add(bundle, peer, send, bytes))
+	if (!tgw_bundle_add(bundle, peer, send, bytes))
 		return false;
 	peer->issued++;
 	tgw_endpoint_update_lanes(peer);
@@ -420,7 +420,9 @@ static void start_send(struct tgw_op *op)
 	list_add_tail(&op->node, &peer->backlog);
 	peer->issued++;
 	tgw_endpoint_update_lanes(peer);
-	tgw_send_pump(peer);
+	/* Whatever holds up an earlier one pumps when it is over. */
+	if (list_is_singular(&peer->backlog))
+		tgw_send_pump(peer);
 	tgw_send_note_stall(&peer->backlog);
 }
 

@@ -15,9 +15,11 @@
  * or 0 when it is ready for tgw_order_post().
  */
 int tgw_send_prepare(struct tgw_op *op, const void *bytes);
+/* Whether nothing would hold up a short send. */
+bool tgw_send_has_clear_way(const struct tgw_peer *peer);
 /*
- * Adds a short send that needs no answer to @bundle, if nothing holds it up. It is
- * then complete, and has needed no operation. Returns whether it did.
+ * Adds such a send, which needs no answer, to @bundle. It is then complete, and has
+ * needed no operation. Returns false for lack of memory.
  */
 bool tgw_send_at_once(struct tgw_bundle *bundle, struct tgw_peer *peer,
 		      const struct tgw_cqe *send, const void *bytes);

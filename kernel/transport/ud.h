@@ -4,11 +4,12 @@
  * turns at one queue pair.
  *
  * Lock order: the user's locks or an id's handler, a port's mutex, a queue's
- * mutex, a connection's spinlock. No id is destroyed under either mutex.
+ * mutex, its deputy's lock, a connection's spinlock. No id is destroyed under either mutex.
  */
 #ifndef TGW_TRANSPORT_UD_H
 #define TGW_TRANSPORT_UD_H
 
+#include <linux/timer.h>
 #include <linux/xarray.h>
 
 #include "transport/cm.h"
@@ -30,12 +31,16 @@
  * @device: kept by the port, which outlasts this
  * @port_number: the device's port
  * @pd: the protection domain
- * @cq: for sends and receives; it is armed, or @work is due
+ * @cq: for sends and receives; it is armed, or @work is due, or it is @unarmed
  * @qp: the queue pair
  * @key: its queue key, which is rdma_cm's and the same on all hosts
  * @max_inline: the longest datagram that goes inline
  * @work: polls after an interrupt
  * @error: set once, from any context
+ * @deputy_lock: guards the next two, which are read without it too
+ * @deputy: the connection that is woken in place of @work, or NULL
+ * @unarmed: it has been, and @backstop is due
+ * @backstop: queues @work if the deputy is slow
  * @lock: guards the rest, and the connections
  * @connections: by index, until they are closed
  * @pending: those with a datagram to send, served in turns
@@ -60,6 +65,11 @@ struct tgw_ud_queue {
 	u32 max_inline;
 	struct work_struct work;
 	int error;
+
+	spinlock_t deputy_lock; /* taken in interrupts */
+	struct tgw_ud *deputy;
+	bool unarmed;
+	struct timer_list backstop;
 
 	struct mutex lock; /* see above */
 	struct xarray connections;
@@ -159,6 +169,14 @@ bool tgw_ud_queue_poll(struct tgw_ud_queue *queue, const struct tgw_ud *caller);
 void tgw_ud_transmit(struct tgw_ud *ud);
 void tgw_ud_fail(struct tgw_ud *ud, int err);
 void tgw_ud_retire(struct tgw_ud *ud);
+
+/* ud_wake.c. All but the first two need the queue's lock. */
+void tgw_ud_interrupt(struct ib_cq *cq, void *context);
+void tgw_ud_backstop(struct timer_list *timer);
+void tgw_ud_set_deputy(struct tgw_ud_queue *queue, struct tgw_ud *ud);
+void tgw_ud_queue_arm(struct tgw_ud_queue *queue);
+/* The same, if that was left to the deputy. */
+void tgw_ud_queue_rearm(struct tgw_ud_queue *queue);
 
 /* ud_io.c */
 bool tgw_ud_has_event(const struct tgw_ud *ud);

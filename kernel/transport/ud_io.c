@@ -57,6 +57,7 @@ static int ud_next_event(struct tgw_ud *ud, struct tgw_arrival *arrival)
 		sender->reports--;
 		return TGW_CONN_SENT;
 	}
+	tgw_ud_set_deputy(ud->queue, ud);
 	ud->lent = tgw_ud_receiver_next(receiver);
 	*arrival = (struct tgw_arrival){ ud->lent->bytes, ud->lent->length };
 	ud->conn.fresh += ud->conn.fresh < TGW_UD_DEPTH;
@@ -85,6 +86,7 @@ bool tgw_ud_arm(struct tgw_conn *conn)
 	bool ready;
 
 	mutex_lock(&ud->queue->lock);
+	tgw_ud_queue_rearm(ud->queue);
 	ready = tgw_ud_has_event(ud);
 	mutex_unlock(&ud->queue->lock);
 	return ready;

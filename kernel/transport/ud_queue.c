@@ -127,6 +127,7 @@ void tgw_ud_retire(struct tgw_ud *ud)
 
 	lockdep_assert_held(&queue->lock);
 	ud->closed = true;
+	tgw_ud_set_deputy(queue, NULL);
 	if (!ud->ah) {
 		tgw_ud_free(ud);
 		return;
@@ -249,7 +250,6 @@ bool tgw_ud_queue_poll(struct tgw_ud_queue *queue, const struct tgw_ud *caller)
 void tgw_ud_queue_work(struct work_struct *work)
 {
 	struct tgw_ud_queue *queue = container_of(work, typeof(*queue), work);
-	const int flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
 	unsigned long index;
 	struct tgw_ud *ud;
 	bool more;
@@ -259,8 +259,10 @@ void tgw_ud_queue_work(struct work_struct *work)
 	if (READ_ONCE(queue->error)) {
 		xa_for_each(&queue->connections, index, ud)
 			tgw_ud_fail(ud, -EIO);
-	} else if (more || ib_req_notify_cq(queue->cq, flags) > 0) {
+	} else if (more) {
 		queue_work(tgw_prompt_workqueue, work);
+	} else {
+		tgw_ud_queue_arm(queue);
 	}
 	mutex_unlock(&queue->lock);
 }

@@ -8,14 +8,6 @@
 /* Up to the largest MTU that a fabric can have. */
 #define UD_OVERFLOW_SIZE (SZ_4K - TGW_UD_DATAGRAM_MAX)
 
-/* Software devices hold their queue's lock here, so this may only wake. */
-static void ud_completion(struct ib_cq *cq, void *context)
-{
-	struct tgw_ud_queue *queue = context;
-
-	queue_work(tgw_prompt_workqueue, &queue->work);
-}
-
 static void ud_event(struct ib_event *event, void *context)
 {
 	if (event->event == IB_EVENT_CQ_ERR ||
@@ -72,8 +64,8 @@ static int queue_create_verbs(struct tgw_ud_queue *queue, struct rdma_cm_id *id)
 	queue->pd = ib_alloc_pd(queue->device, 0);
 	if (IS_ERR(queue->pd))
 		return PTR_ERR(queue->pd);
-	queue->cq = ib_create_cq(queue->device, ud_completion, ud_event, queue,
-				 &attr);
+	queue->cq = ib_create_cq(queue->device, tgw_ud_interrupt, ud_event,
+				 queue, &attr);
 	if (IS_ERR(queue->cq))
 		return PTR_ERR(queue->cq);
 	if (tgw_dma_find_inline(queue->device, queue_create_qp, queue))
@@ -117,6 +109,7 @@ static void queue_release(struct kref *refs)
 		ib_destroy_qp(queue->qp);
 	if (!IS_ERR_OR_NULL(queue->cq))
 		ib_destroy_cq(queue->cq);
+	timer_delete_sync(&queue->backstop);
 	cancel_work_sync(&queue->work);
 
 	list_for_each_entry_safe(ud, next, &queue->closed, node)
@@ -149,6 +142,8 @@ struct tgw_ud_queue *tgw_ud_queue_create(struct rdma_cm_id *id)
 	queue->device = id->device;
 	queue->port_number = id->port_num;
 	INIT_WORK(&queue->work, tgw_ud_queue_work);
+	spin_lock_init(&queue->deputy_lock);
+	timer_setup(&queue->backstop, tgw_ud_backstop, 0);
 	mutex_init(&queue->lock);
 	xa_init_flags(&queue->connections, XA_FLAGS_ALLOC);
 	INIT_LIST_HEAD(&queue->pending);
