@@ -122,6 +122,8 @@ void tgw_debugfs_init(void)
 	debugfs_create_file("links", 0400, directory, NULL, &links_fops);
 	debugfs_create_file("rails", 0400, directory, NULL, &rails_fops);
 	tgw_debugfs_add_endpoints(directory);
+	if (!IS_ENABLED(CONFIG_TAGWIRE_TEST_HOOKS))
+		return;
 	debugfs_create_file_unsafe("sever", 0200, directory, NULL, &sever_fops);
 	debugfs_create_u16("wire_version", 0600, directory,
 			   &switches->wire_version);

@@ -18,7 +18,7 @@ static struct tgw_queue_entry describe_posted(struct list_head *node)
 
 	entry = tgw_entry_of(op->result.opcode, &op->recv.posted.key,
 			     &op->recv.posted.mask, op->since);
-	entry.length = op->bulk.buffer.length - op->copied;
+	entry.length = op->bulk.buffer.length - op->recv.taken;
 	entry.queue = TGW_QUEUE_POSTED;
 	entry.wait = TGW_WAIT_MESSAGE;
 	return entry;

@@ -89,6 +89,7 @@ static int __net_init host_init(struct net *net)
 void tgw_host_end(struct tgw_host *host)
 {
 	tgw_rails_delete(host);
+	/* Pairs with the decrement in link_finish(). */
 	wait_var_event(&host->links, !atomic_read_acquire(&host->links));
 	tgw_host_set_key(host, NULL, 0);
 }

@@ -2,8 +2,7 @@
 /*
  * The inside of a link.
  *
- * Lock order: the rails' admin lock, a link's mutex, an endpoint's lock,
- * tgw_links_lock, a link's spinlock, a connection's spinlock, the attendance's.
+ * The order of its locks is in proto/core.h.
  */
 #ifndef TGW_LINK_INTERNAL_H
 #define TGW_LINK_INTERNAL_H

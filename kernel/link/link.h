@@ -34,7 +34,7 @@ struct tgw_frame {
 	struct list_head node;
 	/* These two are for the layer above, while the frame is its own. */
 	struct tgw_link *link;
-	int error;
+	int error; /* in one with no bytes, which stands for the loss of @link */
 	u32 length;
 	u8 bytes[] __aligned(8);
 };

@@ -121,6 +121,7 @@ void tgw_outlet_unlisten(struct tgw_outlet *outlet)
 {
 	if (!outlet->listening || outlet->open)
 		return;
+	/* Pairs with tgw_outlet_put(). */
 	wait_var_event(&outlet->users, !atomic_read_acquire(&outlet->users));
 	outlet_ops(outlet)->unlisten(&outlet->listener);
 	outlet->listening = false;

@@ -170,8 +170,11 @@ static void link_take_submitted(struct tgw_link *link, bool urgent)
 /* A switch holds one more than the offset of the byte to invert. */
 static void corrupt(atomic_t *where, u8 *bytes, u32 length)
 {
-	u32 position = atomic_read(where);
+	u32 position;
 
+	if (!IS_ENABLED(CONFIG_TAGWIRE_TEST_HOOKS))
+		return;
+	position = atomic_read(where);
 	if (unlikely(position) && position <= length && atomic_xchg(where, 0))
 		bytes[position - 1] ^= 0xff;
 }

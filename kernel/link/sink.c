@@ -13,6 +13,7 @@
 #include <linux/slab.h>
 
 #include "link/internal.h"
+#include "mem/space.h"
 
 /* Keeps the wire busy, without a long queue ahead of other frames. */
 #define MAX_ASKED_BYTES (3 * TGW_WINDOW_BYTES)
@@ -42,11 +43,6 @@ struct tgw_pull {
 	struct hlist_node stalled;
 	struct tgw_fault fault;
 };
-
-static void pull_fail(struct tgw_pull *pull, int err)
-{
-	tgw_bulk_fail(pull->sink, err == -ESRCH ? -ECONNRESET : err);
-}
 
 /* After any change: ends @pull, or puts it last in the list where it belongs. */
 static void pull_settle(struct tgw_pull *pull, struct tgw_batch *batch)
@@ -96,7 +92,7 @@ static void pull_fault_done(struct tgw_fault *fault, int err,
 	mutex_lock(&link->mutex);
 	pull->faulting = false;
 	if (err)
-		pull_fail(pull, err);
+		tgw_bulk_fail_move(pull->sink, err);
 	pull_settle(pull, batch);
 	mutex_unlock(&link->mutex);
 	tgw_link_schedule(link, batch);
@@ -110,8 +106,7 @@ int tgw_link_pull(struct tgw_link *link, struct tgw_bulk *sink,
 	int err;
 
 	/* The message has matched, so a full cgroup is overdrawn. */
-	pull = kzalloc(sizeof(*pull), GFP_KERNEL_ACCOUNT | __GFP_NORETRY |
-					      __GFP_NOWARN | __GFP_HIGH);
+	pull = kzalloc(sizeof(*pull), TGW_GFP_OVERDRAW);
 	if (!pull)
 		return -ENOMEM;
 	pull->link = link;
@@ -170,7 +165,7 @@ static void pull_start_fault(struct tgw_pull *pull)
 				   true, &pull->fault);
 
 	if (err) {
-		pull_fail(pull, err);
+		tgw_bulk_fail_move(pull->sink, err);
 		return;
 	}
 	/* Its end waits for the mutex that we hold. */
@@ -200,7 +195,7 @@ static int pull_start_window(struct tgw_pull *pull, struct tgw_channel *channel)
 		if (err == -EAGAIN)
 			pull_start_fault(pull);
 		else
-			pull_fail(pull, err);
+			tgw_bulk_fail_move(pull->sink, err);
 		return 0;
 	}
 
@@ -265,11 +260,11 @@ static void pull_take_outcome(struct tgw_pull *pull, enum tgw_outcome outcome)
 		hash_add(pull->link->stalled_pulls, &pull->stalled,
 			 tgw_name_key(&pull->name));
 	else if (outcome == TGW_OUTCOME_BAD_MEMORY)
-		pull_fail(pull, -EREMOTEIO);
+		tgw_bulk_fail_move(pull->sink, -EREMOTEIO);
 	else if (outcome == TGW_OUTCOME_GONE)
-		pull_fail(pull, -ECONNRESET);
+		tgw_bulk_fail_move(pull->sink, -ECONNRESET);
 	else if (outcome == TGW_OUTCOME_REVOKED)
-		pull_fail(pull, -EKEYREVOKED);
+		tgw_bulk_fail_move(pull->sink, -EKEYREVOKED);
 }
 
 int tgw_sinks_done(struct tgw_link *link, const struct tgw_record *record,
@@ -368,7 +363,7 @@ void tgw_sinks_rewind(struct tgw_link *link, struct tgw_batch *batch)
 
 static void pull_lose(struct tgw_pull *pull)
 {
-	pull_fail(pull, pull->link->error);
+	tgw_bulk_fail_move(pull->sink, pull->link->error);
 }
 
 /* The link is lost. Each pull ends with its last window or its fault. */

@@ -52,7 +52,7 @@ int tgw_sources_demand(struct tgw_link *link, const struct tgw_record *record)
 static enum tgw_outcome source_outcome(struct tgw_bulk *source, int err)
 {
 	if (err)
-		tgw_bulk_fail(source, err == -ESRCH ? -ECONNRESET : err);
+		tgw_bulk_fail_move(source, err);
 
 	switch (tgw_bulk_status(source)) {
 	case 0:

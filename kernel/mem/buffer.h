@@ -195,6 +195,12 @@ static inline void tgw_bulk_fail(struct tgw_bulk *bulk, int err)
 	cmpxchg(&bulk->status, 0, err);
 }
 
+/* For an error of this file's, as the other side of a move is to see it. */
+static inline void tgw_bulk_fail_move(struct tgw_bulk *bulk, int err)
+{
+	tgw_bulk_fail(bulk, err == -ESRCH ? -ECONNRESET : err);
+}
+
 static inline int tgw_bulk_status(const struct tgw_bulk *bulk)
 {
 	return READ_ONCE(bulk->status);

@@ -14,7 +14,10 @@ struct tgw_cache_entry;
 struct tgw_window;
 
 struct tgw_cache {
-	/* Guards the rest, and is read-held to use a page. Innermost. */
+	/*
+	 * Guards the rest, and is read-held to use a page. A direct access holds it
+	 * throughout, so it also guards tgw_region.direct. Innermost.
+	 */
 	rwlock_t lock;
 	unsigned long changes;
 	unsigned int changing;

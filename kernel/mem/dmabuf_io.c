@@ -57,7 +57,7 @@ int tgw_dmabuf_begin(struct tgw_buffer *buffer, bool write,
 					  tgw_fences_wait(dmabuf->buf, write);
 	if (err)
 		return fault_error(err);
-	/* Whoever sees this also sees what the exporter has done. */
+	/* Pairs with access_of(), which then sees what the exporter has done. */
 	smp_store_release(&buffer->access, access);
 	return 0;
 }

@@ -190,7 +190,8 @@ static int map(struct tgw_nic *nic, struct tgw_dmabuf *dmabuf)
 	int err;
 
 	/* A device without DMA is a test's, and takes what only those export. */
-	if (!nic->device->dma_mask && !strstarts(buf->exp_name, KBUILD_MODNAME))
+	if (IS_ENABLED(CONFIG_TAGWIRE_TEST_HOOKS) && !nic->device->dma_mask &&
+	    !strstarts(buf->exp_name, KBUILD_MODNAME))
 		return -EOPNOTSUPP;
 	mapping = kvmalloc(struct_size(mapping, addresses, count), TGW_GFP);
 	if (!mapping)

@@ -17,6 +17,8 @@
 
 /* Charged to the owner. A full cgroup gives an error, not the OOM killer. */
 #define TGW_GFP (GFP_KERNEL_ACCOUNT | __GFP_NORETRY | __GFP_NOWARN)
+/* For what cannot be refused: a full cgroup is overdrawn, as for network buffers. */
+#define TGW_GFP_OVERDRAW (TGW_GFP | __GFP_HIGH)
 
 struct tgw_dmabufs {
 	struct xarray by_number;

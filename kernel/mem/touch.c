@@ -84,7 +84,10 @@ static bool touch_page(struct tgw_touch *touch, struct page *page)
 	if (touch->write)
 		flush_dcache_page(page);
 	touch->done += done;
-	/* Whoever sees a later access, or this one's completion, sees it too. */
+	/*
+	 * Whoever sees a later access, or this one's completion, sees it too. Pairs
+	 * with the acquire by which a process reads its flag, counter or ring.
+	 */
 	smp_mb();
 	return done == length;
 }

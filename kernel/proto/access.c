@@ -2,7 +2,7 @@
 #include "access.h"
 #include "region.h"
 #include "route.h"
-#include "send.h"
+#include "send_id.h"
 
 /* Long accesses of one stream that may be under way. */
 #define MOVING_MAX 256

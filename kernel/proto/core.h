@@ -2,19 +2,32 @@
 /*
  * The protocol's half of an endpoint: its peers, queues and operations.
  *
- * Lock order:
- *	a link's mutex
- *	  tgw_core.lock (one at a time, and never across a page fault)
- *	    tgw_move.lock
- *	      tgw_mover.lock
- *		tgw_space.lock
- *	    tgw_core.inbox_lock, tgw_cache.lock, the xarrays' locks, tgw_lanes.map_lock,
- *	    tgw_bookmarks.lock
+ * The order of all the module's locks. Each may be taken under those above and to the
+ * left of it; those that are not named are leaves.
+ *
+ *	the rails' admin_lock
+ *	  a link's mutex
+ *	    tgw_core.lock (one at a time, and never across a page fault)
+ *	      tgw_move.lock
+ *		tgw_mover.lock
+ *		  tgw_space.lock
+ *	      tgw_glance.lock
+ *		tgw_lanes.map_lock
+ *	      tgw_core.inbox_lock
+ *	      tgw_links_lock
+ *		a link's spinlock
+ *	    a ud port's mutex
+ *	      a ud queue's mutex
+ *		its deputy_lock
+ *		  a connection's spinlock
+ *		    a link's attendance.lock (also under tgw_core.inbox_lock)
  *
  * A process can keep its own core's lock for long, so links and other endpoints
  * do not wait for it. They try it, and else leave their frame in the inbox for
  * the holder to see to. Nor do they get it while its searches are slow, its queues
- * are deep, or its cgroup makes allocations sleep.
+ * are deep, or its cgroup makes allocations sleep. There are two exceptions. A lost
+ * link waits for a closed core, which no process can keep; and a process that opens
+ * or kicks a lane waits for the receiver's, killably and with no other lock.
  *
  * Functions that take a core, peer, operation or message need the core's lock
  * unless they say otherwise.
@@ -102,11 +115,11 @@ struct tgw_core {
 	struct tgw_op *spare_op; /* most end before the next one starts */
 	size_t busy_ops; /* not yet completed */
 	size_t most_ops; /* the highest that was; read without the lock too */
-	size_t waiting_injects;
+	size_t waiting_injects; /* in backlogs, or at gates */
 	size_t faulting_sends; /* read without the lock too */
-	size_t waiting_sends;
+	size_t waiting_sends; /* and requests, in backlogs */
 	struct list_head waiting; /* operations other than queued receives */
-	size_t waiting_count;
+	size_t waiting_count; /* of that list */
 	struct tgw_bookmarks bookmarks; /* in @waiting, @posted and @held */
 	u32 last_serial;
 	u64 stats[TGW_STATS];
@@ -160,10 +173,10 @@ void tgw_core_close(struct tgw_core *core);
 /* For what cannot be refused. Never fails; free it with kvfree(). */
 void *tgw_core_alloc(struct tgw_core *core, size_t size);
 
-/* Likewise, with no lock. A full cgroup is overdrawn, as for network buffers. */
+/* Likewise, with no lock. */
 static inline void *tgw_alloc_overdrawn(size_t size)
 {
-	return kvmalloc(size, TGW_GFP | __GFP_HIGH) ?:
+	return kvmalloc(size, TGW_GFP_OVERDRAW) ?:
 		       kvmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
 }
 

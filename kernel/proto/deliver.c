@@ -134,13 +134,13 @@ void tgw_deliver(struct tgw_op *op, struct tgw_message *message)
 
 static u64 room_left(const struct tgw_op *whole)
 {
-	return whole->bulk.buffer.length - whole->copied;
+	return whole->bulk.buffer.length - whole->recv.taken;
 }
 
 bool tgw_deliver_fits(const struct tgw_op *whole,
 		      const struct tgw_message *message)
 {
-	return !whole->copied || message->length <= room_left(whole);
+	return !whole->recv.taken || message->length <= room_left(whole);
 }
 
 bool tgw_deliver_part(struct tgw_op *whole, struct tgw_message *message)
@@ -149,11 +149,12 @@ bool tgw_deliver_part(struct tgw_op *whole, struct tgw_message *message)
 	u64 length = min(message->length, room_left(whole));
 
 	part->result.cookie = whole->result.cookie;
-	part->result.offset = whole->copied;
+	part->result.offset = whole->recv.taken;
 	tgw_buffer_set_within(&part->bulk.buffer, whole->bulk.buffer.dmabuf,
-			      whole->bulk.buffer.single.addr + whole->copied,
+			      whole->bulk.buffer.single.addr +
+				      whole->recv.taken,
 			      length);
-	whole->copied += length;
+	whole->recv.taken += length;
 	refcount_inc(&whole->bulk.users);
 	part->recv.whole = whole;
 	list_add_tail(&part->recv.in_parts, &message->peer->parts);

@@ -276,7 +276,7 @@ void tgw_frame_receive(struct tgw_core *core, struct tgw_link *link,
 	    peer->state == TGW_PEER_DEAD || peer->link != link ||
 	    peer->address.name.id != header->from)
 		return;
-	if (tgw_route_is_ignored(peer, header->type) ||
+	if (tgw_route_charge(peer, header->type) ||
 	    receive_in_pair(peer, header, length))
 		tgw_pair_abort(peer);
 }

@@ -7,6 +7,10 @@
 
 #include "peer.h"
 
+/* The memory that a FINISH takes while it waits. */
+#define TGW_FINISH_COST \
+	(sizeof(struct tgw_frame) + sizeof(struct tgw_wire_control))
+
 /* Anything that the wire has no word for becomes "closed". */
 u32 tgw_status_to_wire(int err);
 /* For a transfer, whose two buffers the peer sees from the other side. */

@@ -12,7 +12,6 @@
  * under half of this in flight, besides a FINISH for each of our operations.
  */
 #define BACKLOG_MAX SZ_8M
-#define FINISH_COST (sizeof(struct tgw_frame) + sizeof(struct tgw_wire_control))
 /* About 200,000 of them. */
 #define OPENS_BACKLOG_MAX SZ_32M
 #define VISIT_JIFFIES 2
@@ -38,7 +37,7 @@ static long count_backlog(struct tgw_core *core,
 
 	if (header->type != TGW_FRAME_OPEN)
 		backlog = &tgw_contact_get(core, le32_to_cpu(header->to_peer))
-				   ->backlog;
+				   ->inbox_bytes;
 	return atomic_long_add_return(sign * (long)(sizeof(struct tgw_frame) +
 						    length),
 				      backlog);
@@ -110,7 +109,7 @@ static struct tgw_frame *alloc_deferred(struct tgw_core *core, size_t length)
 	struct tgw_frame *frame;
 	size_t size = struct_size(frame, bytes, length);
 
-	frame = kmalloc(size, (TGW_GFP | __GFP_HIGH) & ~__GFP_DIRECT_RECLAIM);
+	frame = kmalloc(size, TGW_GFP_OVERDRAW & ~__GFP_DIRECT_RECLAIM);
 	if (!frame && tgw_memory_is_throttled(core->space.memcg))
 		frame = kvmalloc(size, GFP_KERNEL | __GFP_NOFAIL);
 	frame = frame ?: tgw_alloc_overdrawn(size);
@@ -149,11 +148,11 @@ static void defer_in_pair(struct tgw_core *core, struct tgw_link *link,
 		tgw_contact_get(core, le32_to_cpu(last.to_peer));
 
 	if (defer(core, link, bytes, length, batch) <=
-	    BACKLOG_MAX + READ_ONCE(core->most_ops) * FINISH_COST)
+	    BACKLOG_MAX + READ_ONCE(core->most_ops) * TGW_FINISH_COST)
 		return;
 	/* A malformed frame ends the pair, after all that came before. */
 	WRITE_ONCE(from->flooded, true);
-	last.type = 0;
+	last.type = TGW_FRAME_INVALID;
 	defer(core, link, &last, sizeof(last), batch);
 }
 
@@ -184,7 +183,7 @@ static bool is_welcome(struct tgw_core *core, struct tgw_link *link,
 	err = core ? tgw_pair_check_open(core, link, bytes) : -ECONNREFUSED;
 	if (err)
 		tgw_pair_refuse(tgw_link_host(link), link, bytes, err, batch);
-	else
+	else /* The link's mutex orders this before its loss. */
 		WRITE_ONCE(core->uses_links, true);
 	return !err;
 }

@@ -2,9 +2,10 @@
 #include <linux/slab.h>
 
 #include "core.h"
-#include "send.h"
+#include "send_id.h"
 #include "upcalls.h"
 
+/* Sharing a shorter copy between two CPUs costs more than it saves. */
 #define CHUNK SZ_64K
 #define HELP_CHUNKS 16
 /* How long a move waits for a process before it wakes the worker. */
@@ -118,12 +119,10 @@ void tgw_move_settle(struct tgw_move *move, struct tgw_batch *batch)
 
 static void fail_locked(struct tgw_move *move, int err, bool in_source)
 {
-	if (err == -ESRCH)
-		err = -ECONNRESET;
-	else if (in_source)
+	if (in_source && err != -ESRCH)
 		err = -EREMOTEIO;
 	if (move->sink)
-		tgw_bulk_fail(move->sink, err);
+		tgw_bulk_fail_move(move->sink, err);
 }
 
 static void fault_done(struct tgw_fault *fault, int err,
@@ -173,6 +172,7 @@ static int copy_range(struct tgw_bulk *sink, struct tgw_bulk *source,
 
 	if (!source)
 		return -ESRCH;
+	/* Only this failure leaves a source in the table, and with no memory. */
 	if (tgw_bulk_status(source) == -EKEYREVOKED)
 		return -EKEYREVOKED;
 	while (*offset < end) {

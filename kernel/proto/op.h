@@ -38,7 +38,7 @@ enum tgw_request_phase {
  * @retire: if set, runs instead of tgw_op_complete() and disposes of it
  * @fault: brings in the buffer of an eager message, or ends the use of a dma-buf
  * @resume: continues after @fault, whether it failed or not
- * @copied: bytes of an eager message that are done, or that parts have taken
+ * @copied: bytes of an eager message that are done
  * @message: receive: what it matched, while its bytes are needed
  * @region: whose memory it uses for a peer
  * @pull: the bulk move that fills the buffer
@@ -89,8 +89,13 @@ struct tgw_op {
 		struct {
 			struct tgw_posted posted;
 			struct tgw_op *whole; /* of which this is a part */
-			struct list_head in_parts; /* of its peer, if it is one */
-			u64 min_free; /* for a receive of many */
+			union {
+				struct list_head in_parts; /* of a part's peer */
+				struct {
+					u64 min_free; /* for a receive of many */
+					u64 taken; /* by its parts */
+				};
+			};
 			bool finished; /* a part that waits for older ones */
 		} recv;
 		struct {

@@ -2,7 +2,6 @@
 #include "direct.h"
 #include "flush.h"
 #include "order.h"
-#include "upcalls.h"
 
 /* One run of the chore starts this many operations. */
 #define TURN_OPS 256
@@ -10,8 +9,7 @@
 /* (H): the ways round the gate close with it. */
 static void set_closed(struct tgw_peer *peer, bool closed)
 {
-	peer->issued += closed ? 1 : -1;
-	tgw_endpoint_update_lanes(peer);
+	tgw_peer_issue(peer, closed ? 1 : -1);
 	tgw_direct_update(peer);
 }
 

@@ -135,7 +135,7 @@ static struct tgw_peer *peer_for(struct tgw_core *core,
 
 	if (peer)
 		return peer;
-	peer = tgw_peer_create(core, contact->number, TGW_GFP | __GFP_HIGH);
+	peer = tgw_peer_create(core, contact->number, TGW_GFP_OVERDRAW);
 	if (!IS_ERR(peer))
 		return peer;
 	return tgw_peer_create(core, contact->number,
@@ -231,8 +231,7 @@ void tgw_pair_fail(struct tgw_peer *peer, int err)
 	stop_transfers(peer, err);
 	tgw_recv_fail_directed(peer);
 	tgw_credit_update(peer);
-	if (peer->local || peer->link)
-		tgw_route_close(peer);
+	tgw_route_close(peer);
 	if (!peer->core->closed)
 		report_loss(peer);
 }

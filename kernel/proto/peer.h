@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What an endpoint knows of another. The two peers that point at each other
- * are a pair.
+ * are a pair. Letters cite the ordering points in tagwire_rings.h.
  */
 #ifndef TGW_PROTO_PEER_H
 #define TGW_PROTO_PEER_H
@@ -9,6 +9,7 @@
 #include <linux/tagwire_netlink.h>
 
 #include "core.h"
+#include "upcalls.h"
 
 struct tgw_lane_state;
 struct tgw_stream;
@@ -20,8 +21,8 @@ struct tgw_contact {
 	u32 number;
 
 	/* These two need no lock. */
-	atomic_long_t backlog; /* bytes that links have left in the inbox */
-	bool flooded; /* @backlog was too long, so its frames are dropped */
+	atomic_long_t inbox_bytes; /* that links have left there */
+	bool flooded; /* those were too many, so its frames are dropped */
 };
 
 /* Guarded by the core's lock. Counts of messages wrap. */
@@ -52,7 +53,7 @@ struct tgw_peer {
 	struct list_head unfinished; /* those that await an answer */
 	struct list_head parting; /* frames that outlive our endpoint */
 	bool announced_parting;
-	bool lost_sends;
+	bool lost_sends; /* so every later flush fails */
 	bool loss_reported; /* by a flush of all peers */
 	bool reset; /* an operation has failed because the peer is dying */
 	u32 reset_serial; /* of the oldest such one */
@@ -113,6 +114,14 @@ static inline struct tgw_peer *tgw_peer_use(struct tgw_core *core, u32 number)
 {
 	return tgw_peer_recall(core, number) ?:
 		       tgw_peer_create(core, number, TGW_GFP);
+}
+
+/* (H): the lane to @peer stays closed until all that was issued has settled. */
+static inline void tgw_peer_issue(struct tgw_peer *peer, int change)
+{
+	peer->issued += change;
+	if (peer->lane_out)
+		tgw_endpoint_update_lanes(peer);
 }
 
 static inline u64 tgw_peer_scope(const struct tgw_peer *peer)

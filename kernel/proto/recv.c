@@ -239,7 +239,7 @@ u64 tgw_recv_set_aside(struct tgw_message *message)
 	message = tgw_message_keep(message);
 	/* A full cgroup is overdrawn. The last resort could call its OOM killer. */
 	if (xa_insert(&core->claims, ++core->last_claim, message,
-		      TGW_GFP | __GFP_HIGH))
+		      TGW_GFP_OVERDRAW))
 		xa_store(&core->claims, core->last_claim, message,
 			 GFP_KERNEL | __GFP_NOFAIL);
 	return core->last_claim;

@@ -13,7 +13,7 @@
 #include "request.h"
 #include "route.h"
 #include "send.h"
-#include "upcalls.h"
+#include "send_id.h"
 
 static struct tgw_stream *stream_of(const struct tgw_op *op)
 {
@@ -168,14 +168,10 @@ static void ask_for_answer(struct tgw_stream *stream)
 
 static void leave_backlog(struct tgw_op *op, enum tgw_request_phase phase)
 {
-	list_del_init(&op->node);
+	tgw_send_leave_backlog(op);
 	op->send.phase = phase;
-	op->core->waiting_sends--;
-	op->core->waiting_injects -= tgw_op_is_inject(op);
-	if (phase == TGW_REQUEST_OVER && op->result.opcode == TGW_OP_ACTIVE) {
-		op->peer->issued--;
-		tgw_endpoint_update_lanes(op->peer);
-	}
+	if (phase == TGW_REQUEST_OVER && op->result.opcode == TGW_OP_ACTIVE)
+		tgw_peer_issue(op->peer, -1);
 }
 
 /* The operands are in the frame, so the buffer is free to take the results. */
@@ -309,10 +305,8 @@ static void start_request(struct tgw_op *op)
 		return;
 	list_add_tail(&op->member, &stream->out.all);
 	list_add_tail(&op->node, &stream->out.backlog);
-	if (stream->class == TGW_CLASS_ACTIVE) {
-		peer->issued++;
-		tgw_endpoint_update_lanes(peer);
-	}
+	if (op->result.opcode == TGW_OP_ACTIVE)
+		tgw_peer_issue(peer, 1);
 	tgw_direct_update(peer);
 	pump(stream);
 	tgw_send_note_stall(&stream->out.backlog);

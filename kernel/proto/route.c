@@ -4,7 +4,7 @@
 #include "frame.h"
 #include "inbox.h"
 #include "route.h"
-#include "send.h"
+#include "send_id.h"
 
 static_assert(sizeof(struct tgw_wire_message) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
 static_assert(sizeof(struct tgw_wire_request) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
@@ -15,7 +15,6 @@ static_assert(sizeof(struct tgw_wire_request) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
  * not, and is counted when the frame comes that may be owed one.
  */
 #define DEBT_MAX SZ_4M
-#define FINISH_COST 64
 
 bool tgw_route_is_local(const struct tgw_core *core,
 			const struct tgw_wire_address *address)
@@ -71,6 +70,8 @@ void tgw_route_close(struct tgw_peer *peer)
 {
 	struct tgw_core *core = peer->core;
 
+	if (!peer->local && !peer->link)
+		return;
 	if (peer->local) {
 		tgw_core_put(peer->local);
 		peer->local = NULL;
@@ -102,15 +103,17 @@ void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame)
 	}
 }
 
-bool tgw_route_is_ignored(struct tgw_peer *peer, u8 type)
+int tgw_route_charge(struct tgw_peer *peer, u8 type)
 {
 	if (!peer->link)
-		return false;
+		return 0;
 	if (type == TGW_FRAME_MESSAGE || type == TGW_FRAME_REQUEST ||
 	    type == TGW_FRAME_ANSWER)
-		peer->debt.bytes += FINISH_COST;
-	return peer->debt.bytes > DEBT_MAX &&
-	       !tgw_link_settle(peer->link, &peer->debt);
+		peer->debt.bytes += TGW_FINISH_COST;
+	if (peer->debt.bytes > DEBT_MAX &&
+	    !tgw_link_settle(peer->link, &peer->debt))
+		return -EPROTO;
+	return 0;
 }
 
 void tgw_route_refuse(struct tgw_host *host, struct tgw_link *link,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Gets frames and bulk data to a peer, by direct call or over a link. The rest
- * of the protocol does not know which.
+ * Gets frames and bulk data to a peer, by direct call or over a link. Elsewhere
+ * the protocol asks which only to take a short cut.
  */
 #ifndef TGW_PROTO_ROUTE_H
 #define TGW_PROTO_ROUTE_H
@@ -25,8 +25,8 @@ void tgw_route_close(struct tgw_peer *peer);
 
 /* Fills in the header's addressing, and takes @frame. */
 void tgw_route_send(struct tgw_peer *peer, struct tgw_frame *frame);
-/* A frame of @type has come. Whether its host sends on and acknowledges nothing. */
-bool tgw_route_is_ignored(struct tgw_peer *peer, u8 type);
+/* A frame of @type has come. -EPROTO if its host sends on and acknowledges nothing. */
+int tgw_route_charge(struct tgw_peer *peer, u8 type);
 /* Takes a complete frame for an endpoint that is no peer. Needs no lock. */
 void tgw_route_refuse(struct tgw_host *host, struct tgw_link *link,
 		      struct tgw_frame *frame, struct tgw_batch *batch);

@@ -5,8 +5,8 @@
 #include "pair.h"
 #include "route.h"
 #include "send.h"
+#include "send_id.h"
 #include "trace.h"
-#include "upcalls.h"
 
 static struct tgw_wire_message *wire_of(struct tgw_frame *frame)
 {
@@ -76,7 +76,7 @@ int tgw_send_fault(struct tgw_op *op, void (*resume)(struct tgw_op *op))
 	return err ?: -EAGAIN;
 }
 
-static void leave_backlog(struct tgw_op *op)
+void tgw_send_leave_backlog(struct tgw_op *op)
 {
 	list_del_init(&op->node);
 	op->core->waiting_sends--;
@@ -85,9 +85,8 @@ static void leave_backlog(struct tgw_op *op)
 
 static void fail_waiting(struct tgw_op *op, int err)
 {
-	leave_backlog(op);
-	op->peer->issued--;
-	tgw_endpoint_update_lanes(op->peer);
+	tgw_send_leave_backlog(op);
+	tgw_peer_issue(op->peer, -1);
 	tgw_op_end(op, err);
 }
 
@@ -176,45 +175,6 @@ static int prepare(struct tgw_op *op)
 	return 0;
 }
 
-int tgw_send_assign_id(struct tgw_op *op)
-{
-	struct tgw_core *core = op->core;
-
-	/* Without it the copies are only slower. */
-	if (op->send.rendezvous && op->peer->local)
-		tgw_cache_enable(&core->space.cache);
-	if (xa_alloc_cyclic(&core->sends, &op->send.id, op, xa_limit_32b,
-			    &core->next_send_id, TGW_GFP) < 0)
-		return -ENOMEM;
-	return 0;
-}
-
-void tgw_send_withdraw_id(struct tgw_op *op)
-{
-	struct tgw_core *core = op->core;
-
-	/* One id stays reserved, or each send would build the tree anew. */
-	xa_store(&core->sends, op->send.id, NULL, TGW_GFP);
-	if (core->last_send_id)
-		xa_erase(&core->sends, core->last_send_id);
-	core->last_send_id = op->send.id;
-	op->send.id = 0;
-}
-
-void tgw_send_pass_id(struct tgw_op *op, struct tgw_op *heir)
-{
-	/* Replacing an entry takes no memory. */
-	xa_store(&op->core->sends, op->send.id, heir, TGW_GFP);
-	swap(op->send.id, heir->send.id);
-}
-
-void tgw_send_abandon(struct tgw_op *op, int err)
-{
-	tgw_send_withdraw_id(op);
-	tgw_bulk_fail(&op->bulk, err);
-	tgw_bulk_put(&op->bulk, op->core->batch);
-}
-
 static void transmit(struct tgw_peer *peer, struct tgw_frame *frame)
 {
 	tgw_credit_spend(peer, size_of(frame));
@@ -235,7 +195,7 @@ void tgw_send_count(const struct tgw_op *op, enum tgw_stat kind, bool is_short)
 static void count_departure(struct tgw_op *op)
 {
 	tgw_send_count(op, TGW_STAT_SEND, op->flags & TGW_SQE_INLINE);
-	leave_backlog(op);
+	tgw_send_leave_backlog(op);
 }
 
 static struct tgw_frame *take_frame(struct tgw_op *op)
@@ -347,8 +307,7 @@ bool tgw_send_at_once(struct tgw_bundle *bundle, struct tgw_peer *peer,
 
 	if (!tgw_bundle_add(bundle, peer, send, bytes))
 		return false;
-	peer->issued++;
-	tgw_endpoint_update_lanes(peer);
+	tgw_peer_issue(peer, 1);
 	core->stats[TGW_STAT_SEND + TGW_PATH_SHORT]++;
 	core->stats[TGW_STAT_SEND + TGW_STAT_BYTES] += send->length;
 
@@ -418,8 +377,7 @@ static void start_send(struct tgw_op *op)
 	if (!tgw_send_admit(op))
 		return;
 	list_add_tail(&op->node, &peer->backlog);
-	peer->issued++;
-	tgw_endpoint_update_lanes(peer);
+	tgw_peer_issue(peer, 1);
 	/* Whatever holds up an earlier one pumps when it is over. */
 	if (list_is_singular(&peer->backlog))
 		tgw_send_pump(peer);
@@ -513,21 +471,4 @@ void tgw_send_park(struct tgw_peer *peer)
 {
 	fail_unfinished(peer, -ESHUTDOWN);
 	empty_backlog(peer, -ESHUTDOWN, true);
-}
-
-struct tgw_bulk *tgw_send_source(struct tgw_core *core, u32 id,
-				 const struct tgw_link *link)
-{
-	struct tgw_bulk *source = NULL;
-	struct tgw_op *op;
-
-	/* While it is in the table, the protocol uses it and its route is open. */
-	xa_lock(&core->sends);
-	op = xa_load(&core->sends, id);
-	if (op && op->send.rendezvous && op->peer->link == link) {
-		source = &op->bulk;
-		refcount_inc(&source->users);
-	}
-	xa_unlock(&core->sends);
-	return source;
 }

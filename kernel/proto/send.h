@@ -39,6 +39,7 @@ void tgw_send_park(struct tgw_peer *peer);
 
 /* Returns whether @op may join a backlog. If not, it has ended. */
 bool tgw_send_admit(struct tgw_op *op);
+void tgw_send_leave_backlog(struct tgw_op *op);
 /* Follows the pumping of a @backlog that an operation has just joined. */
 void tgw_send_note_stall(struct list_head *backlog);
 /* What those in @backlog, which is one of @peer's, wait for. */
@@ -49,20 +50,5 @@ void tgw_send_count(const struct tgw_op *op, enum tgw_stat kind, bool is_short);
 int tgw_send_alloc_frame(struct tgw_op *op, size_t length);
 /* Brings in the rest of the buffer. Returns -EAGAIN if @resume will follow. */
 int tgw_send_fault(struct tgw_op *op, void (*resume)(struct tgw_op *op));
-
-/* An id names @op in FINISH, and its buffer in a pull. */
-int tgw_send_assign_id(struct tgw_op *op);
-/* After these, nobody can start to read @op's buffer. */
-void tgw_send_withdraw_id(struct tgw_op *op);
-void tgw_send_pass_id(struct tgw_op *op, struct tgw_op *heir);
-/* Also fails @op, and drops a use. It retires only after the unlock. */
-void tgw_send_abandon(struct tgw_op *op, int err);
-
-/*
- * Returns a use of the buffer that was announced as @id over @link (NULL for a
- * local peer), or NULL. Needs no lock.
- */
-struct tgw_bulk *tgw_send_source(struct tgw_core *core, u32 id,
-				 const struct tgw_link *link);
 
 #endif /* TGW_PROTO_SEND_H */

@@ -5,7 +5,7 @@
 #include "active.h"
 #include "frame.h"
 #include "route.h"
-#include "send.h"
+#include "send_id.h"
 #include "service.h"
 #include "upcalls.h"
 

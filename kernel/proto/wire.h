@@ -47,7 +47,8 @@ struct tgw_wire_address {
 };
 
 enum tgw_frame_type {
-	TGW_FRAME_OPEN = 1,
+	TGW_FRAME_INVALID, /* ends its pair, as any unknown one does */
+	TGW_FRAME_OPEN,
 	TGW_FRAME_MESSAGE,
 	/* The next six are struct tgw_wire_control, with this value and detail. */
 	TGW_FRAME_ACCEPT, /* the sender's number for the pair */

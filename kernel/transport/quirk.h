@@ -34,6 +34,7 @@ enum tgw_quirk {
 struct ib_device;
 struct tgw_dma_window;
 
+#ifdef CONFIG_TAGWIRE_TEST_HOOKS
 /* Always 0 for hardware. */
 unsigned int tgw_quirks(struct ib_device *device);
 
@@ -42,6 +43,26 @@ int tgw_quirk_map(struct tgw_dma_window *dma);
 void tgw_quirk_unmap(struct tgw_dma_window *dma);
 /* How many windows that has mapped. */
 unsigned long tgw_quirk_windows(void);
-#endif
+#else
+static inline unsigned int tgw_quirks(struct ib_device *device)
+{
+	return 0;
+}
+
+static inline int tgw_quirk_map(struct tgw_dma_window *dma)
+{
+	return 0;
+}
+
+static inline void tgw_quirk_unmap(struct tgw_dma_window *dma)
+{
+}
+
+static inline unsigned long tgw_quirk_windows(void)
+{
+	return 0;
+}
+#endif /* CONFIG_TAGWIRE_TEST_HOOKS */
+#endif /* __KERNEL__ */
 
 #endif /* TGW_TRANSPORT_QUIRK_H */

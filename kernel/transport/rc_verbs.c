@@ -308,5 +308,6 @@ void tgw_rc_show(const struct tgw_listener *listener, struct seq_file *file)
 	seq_printf(file, " srq=%d inline=%u gather=%u window_pages=%u",
 		   !!READ_ONCE(port->pool), READ_ONCE(port->max_inline),
 		   READ_ONCE(port->max_sge), READ_ONCE(port->window_pages));
-	seq_printf(file, " quirk_windows=%lu", tgw_quirk_windows());
+	if (IS_ENABLED(CONFIG_TAGWIRE_TEST_HOOKS))
+		seq_printf(file, " quirk_windows=%lu", tgw_quirk_windows());
 }

@@ -74,7 +74,7 @@ static int tcp_push_piece(struct tgw_tcp *tcp)
 	return moved;
 }
 
-static int tcp_push(struct tgw_tcp *tcp)
+static int tcp_push_output(struct tgw_tcp *tcp)
 {
 	int moved;
 
@@ -93,7 +93,7 @@ static bool tcp_find_room(struct tgw_tcp *tcp, u32 size)
 {
 	/* An error shows when the socket is next read. */
 	return tcp_make_room(tcp, size) ||
-	       (!tcp_push(tcp) && tcp_make_room(tcp, size));
+	       (!tcp_push_output(tcp) && tcp_make_room(tcp, size));
 }
 
 int tgw_tcp_flush(struct tgw_conn *conn)
@@ -104,7 +104,7 @@ int tgw_tcp_flush(struct tgw_conn *conn)
 		tcp->owes_receipt = false;
 		tcp_add_header(tcp, TGW_TCP_RECEIPT, 0);
 	}
-	return tcp_push(tcp);
+	return tcp_push_output(tcp);
 }
 
 void *tgw_tcp_buffer(struct tgw_conn *conn)

@@ -3,8 +3,9 @@
  * What a link needs from a network: connections that deliver packets in order
  * until they fail, which they may do at any time.
  *
- * A transport never runs its user's code, other than to wake it: the user polls
- * for events. The user makes one call at a time on a connection, in process
+ * Besides a listener's callbacks, a transport runs its user's code only to wake it: the
+ * user polls for events.
+ * The user makes one call at a time on a connection, in process
  * context. After any error, all that is left to do is to close it.
  */
 #ifndef TGW_TRANSPORT_H
