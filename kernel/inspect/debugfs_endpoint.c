@@ -110,5 +110,7 @@ void tgw_debugfs_add_endpoints(struct dentry *directory)
 {
 	debugfs_create_file("queues", 0400, directory, NULL, &queues_fops);
 	debugfs_create_file("lanes", 0400, directory, NULL, &lanes_fops);
-	debugfs_create_file_unsafe("hold", 0200, directory, NULL, &hold_fops);
+	if (IS_ENABLED(CONFIG_TAGWIRE_TEST_HOOKS))
+		debugfs_create_file_unsafe("hold", 0200, directory, NULL,
+					   &hold_fops);
 }

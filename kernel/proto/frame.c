@@ -153,13 +153,16 @@ static int receive_message(struct tgw_peer *peer, const void *bytes,
 	return accept_message(&message);
 }
 
-static int receive_bundle(struct tgw_peer *peer, const void *bytes,
-			  size_t length)
+static int receive_bundle(struct tgw_peer *peer,
+			  const struct tgw_wire_header *header, size_t length)
 {
-	size_t done = sizeof(struct tgw_wire_header);
+	size_t done = sizeof(*header);
+	const void *bytes = header;
 	struct tgw_message message;
 	int size;
 
+	if (header->flags)
+		return -EPROTO;
 	message.peer = peer;
 	do {
 		size = tgw_bundle_parse(&message, bytes + done, length - done);

@@ -11,10 +11,10 @@ static_assert(sizeof(struct tgw_wire_request) + TGW_EAGER_MAX <= TGW_FRAME_MAX);
 
 /*
  * All of a pair's frames answer to some window, so with a host that acknowledges
- * what it has seen, less than 3 MiB of them are ever unacknowledged. FINISH does
+ * what it has seen, less than 4 MiB of them are ever unacknowledged. FINISH does
  * not, and is counted when the frame comes that may be owed one.
  */
-#define DEBT_MAX SZ_4M
+#define DEBT_MAX (6 * SZ_1M)
 
 bool tgw_route_is_local(const struct tgw_core *core,
 			const struct tgw_wire_address *address)

@@ -17,7 +17,7 @@
 #define TGW_EAGER_MAX SZ_32K
 
 /* The most credit that a GRANT may leave a sender with. */
-#define TGW_WINDOW_MESSAGES 1024U
+#define TGW_WINDOW_MESSAGES 4096U
 #define TGW_WINDOW_MESSAGE_BYTES (32U * TGW_EAGER_MAX)
 
 /* What one stream may have unanswered. The bytes count both ways. */

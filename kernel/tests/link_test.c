@@ -44,6 +44,29 @@ static void dialogue_costs_a_packet_a_frame(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, atomic_read(&fake_network.reports), 0);
 }
 
+/* The attendant here never polls, like one that gets no CPU. */
+static void slow_attendant_holds_nothing_up(struct kunit *test)
+{
+	struct tgw_link *link;
+	u32 arrivals;
+	u64 packets;
+	int i;
+
+	fake_round_trip(test);
+	link = fake_link(test, &fake_b);
+	arrivals = tgw_link_arrivals(link);
+	packets = link->counters.packets_received;
+	KUNIT_ASSERT_TRUE(test, tgw_link_attend(link));
+	KUNIT_EXPECT_FALSE(test, tgw_link_attend(link));
+	for (i = 0; i < 40; i++)
+		fake_round_trip(test);
+	KUNIT_EXPECT_EQ(test, tgw_link_arrivals(link) - arrivals, 40);
+	/* Had keepalives brought them in, there would be more. */
+	KUNIT_EXPECT_LT(test, link->counters.packets_received - packets, 50);
+	tgw_link_leave(link);
+	fake_round_trip(test);
+}
+
 struct test_lookout {
 	struct tgw_lookout lookout;
 	atomic_t runs;
@@ -342,6 +365,7 @@ static struct kunit_case link_cases[] = {
 	KUNIT_CASE(every_length_arrives),
 	KUNIT_CASE(one_way_traffic_gets_pure_grants),
 	KUNIT_CASE(dialogue_costs_a_packet_a_frame),
+	KUNIT_CASE(slow_attendant_holds_nothing_up),
 	KUNIT_CASE(stream_shares_packets),
 	KUNIT_CASE(lookout_runs_when_connection_ends),
 	KUNIT_CASE(reconnects_resume_exactly),

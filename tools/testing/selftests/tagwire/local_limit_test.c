@@ -3,6 +3,7 @@
 #include "pair.h"
 #include "support/counter.h"
 #include "support/link.h"
+#include "support/raw.h"
 #include "support/region.h"
 #include "support/trigger.h"
 
@@ -103,6 +104,35 @@ LIMIT_TEST(operations_are_refused_until_one_ends, "operations_per_endpoint")
 		finish_send(a, sends[tag]);
 	}
 	require_equal(-ENOMSG, probe_now(b, LOW));
+}
+
+/* The receive with tag 1 is refused, and the completion ring has no room to say so. */
+static void block_ring(struct raw *raw)
+{
+	const struct tgw_sqe unknown = { .opcode = UINT8_MAX };
+	struct tgw_sqe recv = raw_recv(raw, 1, NULL, 0);
+
+	for (uint32_t i = 0; i < raw->setup.cq_cells + LOW; i++) {
+		raw_push(raw, &unknown, NULL);
+		require_equal(0, raw_enter(raw, 0));
+	}
+	raw_push(raw, &recv, NULL);
+	require_equal(-EBUSY, raw_enter(raw, 0));
+}
+
+LIMIT_TEST(nothing_overtakes_an_entry_that_is_left_in_the_ring,
+	   "operations_per_endpoint")
+{
+	struct tgw_probe probe = { sizeof(probe),
+				   .mask.scope = TGW_SCOPE_CLASS };
+	struct tgw_cancel cancel = { sizeof(cancel), .cookie = 1 };
+	struct side other;
+	struct raw raw;
+
+	raw_meet(&raw, &other);
+	block_ring(&raw);
+	require_equal(-EBUSY, call(raw.fd, TGW_IOC_CANCEL, &cancel));
+	require_equal(-EBUSY, call(raw.fd, TGW_IOC_PROBE, &probe));
 }
 
 /* The first receives are in the mapped slots, and do not count. */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Many accesses at a time: chains of TGW_MORE, and what a flush covers. */
+/* Many operations at a time: chains of TGW_MORE, and what a flush covers. */
 #include "pair.h"
+#include "support/link.h"
 #include "support/region.h"
 
 #define LINKS 24
@@ -228,6 +229,47 @@ static void verify_quiet_writes(const struct region *region)
 {
 	require_equal(10, *(uint64_t *)region->memory);
 	verify(region->memory + 8, 8, 1);
+}
+
+#define SHORT_SENDS 120
+
+static size_t short_length(int tag)
+{
+	return tag * 37 % 257;
+}
+
+static void send_short_chain(struct side *self)
+{
+	uint64_t frames =
+		self->way == WAY_OTHER_HOST ? link_counter("frames_sent") : 0;
+	struct op *sends[SHORT_SENDS];
+
+	for (int tag = 0; tag < SHORT_SENDS; tag++)
+		sends[tag] =
+			start_send(self, tag, short_length(tag),
+				   TGW_MORE | (tag == 70 ? TGW_CONFIRM : 0));
+	for (int tag = 0; tag < SHORT_SENDS; tag++)
+		finish_send(self, sends[tag]);
+	require_equal(0, tgw_flush(self->ep, self->peer));
+	if (self->way == WAY_OTHER_HOST)
+		require_below(SHORT_SENDS / 2,
+			      link_counter("frames_sent") - frames);
+}
+
+/* One that needs an answer goes in a frame of its own, between the others. */
+ACCESS_TEST(chained_short_sends_share_frames_and_keep_their_order)
+{
+	meet(self, NULL);
+	round_trip(self, SHORT_SENDS, 8);
+	if (self->leader) {
+		send_short_chain(self);
+		return;
+	}
+	for (int tag = 0; tag < SHORT_SENDS; tag++)
+		finish_recv(self,
+			    start_masked(self, self->peer, tag, 0,
+					 short_length(tag)),
+			    tag, short_length(tag));
 }
 
 /* The follower has two endpoints, and withholds the page of the slow one. */

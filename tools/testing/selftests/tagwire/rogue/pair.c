@@ -42,12 +42,11 @@ struct frame frame_message(uint64_t tag, uint8_t flags, uint64_t length)
 	};
 }
 
-struct frame frame_bundle(uint64_t tag, uint16_t length, size_t followers)
+struct frame frame_bundle(uint64_t tag, uint16_t length)
 {
 	return (struct frame){
 		.length = sizeof(struct tgw_wire_header) +
-			  tgw_wire_short_size(0, length) +
-			  followers * tgw_wire_short_size(0, 0),
+			  tgw_wire_short_size(0, length),
 		.bundle = { .header.type = TGW_FRAME_BUNDLE,
 			    .first = { .tag = tag, .length = length } },
 	};

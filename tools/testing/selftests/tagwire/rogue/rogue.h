@@ -103,8 +103,7 @@ void rogue_leave(struct rogue *rogue);
 /* pair.c */
 struct frame frame_open(struct pair *pair, struct rogue *rogue);
 struct frame frame_message(uint64_t tag, uint8_t flags, uint64_t length);
-/* After the first message, zeros make empty ones. */
-struct frame frame_bundle(uint64_t tag, uint16_t length, size_t followers);
+struct frame frame_bundle(uint64_t tag, uint16_t length);
 struct frame frame_request(uint8_t opcode, uint64_t key, uint64_t offset,
 			   uint64_t length);
 struct frame frame_answer(uint8_t class, uint32_t served, size_t size);

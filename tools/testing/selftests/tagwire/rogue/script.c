@@ -204,7 +204,7 @@ static void ends_pair(struct rogue *rogue, struct frame frame)
 static void bad_frames(struct rogue *r)
 {
 	const struct frame message = frame_message(1, 0, 8);
-	const struct frame bundle = frame_bundle(1, 8, 0);
+	const struct frame bundle = frame_bundle(1, 8);
 	const struct frame offer =
 		frame_message(1, TGW_MESSAGE_RENDEZVOUS, MIB);
 	const struct frame put =
@@ -235,10 +235,8 @@ static void bad_frames(struct rogue *r)
 	ends_pair(r, CHANGED(bundle, f.bundle.first.flags = TGW_MESSAGE_DATA));
 	ends_pair(r, CHANGED(bundle, f.bundle.first.flags = TGW_MESSAGE_SYNC));
 	ends_pair(r, CHANGED(bundle, f.bundle.first.class = TGW_CLASS_ACTIVE));
-	ends_pair(r,
-		  CHANGED(bundle, f = frame_bundle(1, TGW_SHORT_MAX + 1, 0)));
-	ends_pair(r,
-		  CHANGED(bundle, f = frame_bundle(1, 0, TGW_WINDOW_MESSAGES)));
+	ends_pair(r, CHANGED(bundle, f = frame_bundle(1, TGW_SHORT_MAX + 1)));
+	ends_pair(r, CHANGED(bundle, f.header.flags = TGW_MESSAGE_DATA));
 	ends_pair(r, CHANGED(offer, f.message.send_id = 0));
 	ends_pair(r, CHANGED(put, f.request.length++));
 	ends_pair(r, CHANGED(put, f.request.length += 1ULL << 32));
