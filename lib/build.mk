@@ -26,3 +26,15 @@ $(O)/lib/libtagwire.so: $(O)/lib/$(LIB_SONAME)
 $(O)/lib/libtagwire.a: $(LIB_OBJECTS)
 	$(call show,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcs $@ $^
+
+# For the plug-ins of libfabric and Open MPI. Their hosts fix the signatures, and
+# with them many unused parameters. Each has its own copy of the libraries, so
+# that the one file works wherever it is put.
+PLUGIN_CFLAGS := -D_GNU_SOURCE -fPIC -fvisibility=hidden -Wno-unused-parameter \
+	-DTAGWIRE_MAJOR=$(word 1,$(subst ., ,$(VERSION))) \
+	-DTAGWIRE_MINOR=$(word 2,$(subst ., ,$(VERSION)))
+PLUGIN_LDFLAGS := -pthread -shared -Wl,--exclude-libs,ALL,--no-undefined
+
+SOURCES += lib/idler/idler.c
+IDLER_OBJECT := $(call objects,lib/idler/idler.c)
+$(IDLER_OBJECT) $(O)/tidy/lib/idler/idler.ok: private OWN_CFLAGS = $(PLUGIN_CFLAGS)

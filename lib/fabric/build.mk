@@ -18,15 +18,10 @@ provider:
 	@echo 'Skipping the libfabric provider. On Debian: apt install libfabric-dev'
 endif
 
-# libfabric fixes the signatures, and with them many unused parameters.
 $(FABRIC_OBJECTS) $(FABRIC_SOURCES:%.c=$(O)/tidy/%.ok): private OWN_CFLAGS = \
-	-D_GNU_SOURCE -fPIC -fvisibility=hidden -Wno-unused-parameter \
-	-DTAGWIRE_MAJOR=$(word 1,$(subst ., ,$(VERSION))) \
-	-DTAGWIRE_MINOR=$(word 2,$(subst ., ,$(VERSION))) \
-	$(call pkg,--cflags,libfabric)
+	$(PLUGIN_CFLAGS) $(call pkg,--cflags,libfabric)
 
-# With its own copy of the libraries, the one file works wherever it is put.
-$(FABRIC_PROVIDER): $(FABRIC_OBJECTS) $(CUDA_ARCHIVE) $(O)/lib/libtagwire.a
+$(FABRIC_PROVIDER): $(FABRIC_OBJECTS) $(IDLER_OBJECT) $(CUDA_ARCHIVE) $(O)/lib/libtagwire.a
 	$(call show,LD,$@)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -pthread -shared -o $@ $^ \
-		-Wl,--exclude-libs,ALL,--no-undefined -ldl $(call pkg,--libs,libfabric)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(PLUGIN_LDFLAGS) -o $@ $^ \
+		-ldl $(call pkg,--libs,libfabric)

@@ -21,6 +21,8 @@
 #include <tagwire.h>
 #include <unistd.h>
 
+#include "../idler/idler.h"
+
 #define PROVIDER_NAME "tagwire"
 
 #define COMPLETION_LEVELS                                                   \
@@ -117,14 +119,6 @@ struct av {
 	struct av_slot *slots;
 	size_t size;
 	size_t first_free; /* no slot below it is */
-};
-
-/* When a thread that finds a queue empty gives up its CPU. */
-struct idler {
-	unsigned int reads_left;
-	unsigned int period;
-	unsigned int yields;
-	long switches;
 };
 
 /* What a thread sleeps on while it waits for a queue or a counter. */
@@ -309,11 +303,6 @@ int cq_signal(struct fid_cq *fid);
 ssize_t cq_sreadfrom(struct fid_cq *fid, void *buffer, size_t count,
 		     fi_addr_t *sources, const void *condition, int timeout);
 
-/* idle.c */
-void idler_init(struct idler *idler);
-/* The reads have run out. */
-void idler_restart(struct idler *idler);
-
 /* endpoint.c */
 int endpoint_open(struct fid_domain *domain, struct fi_info *info,
 		  struct fid_ep **result, void *context);
@@ -393,18 +382,6 @@ static __always_inline void domain_unlock(struct domain *domain)
 {
 	if (unlikely(domain->threaded))
 		pthread_mutex_unlock(&domain->lock);
-}
-
-/* Counts a read, and returns whether to yield, which is done without the lock. */
-static __always_inline bool idler_note(struct idler *idler, bool had_news)
-{
-	if (had_news) {
-		idler->reads_left = idler->period;
-	} else if (unlikely(!--idler->reads_left)) {
-		idler_restart(idler);
-		return true;
-	}
-	return false;
 }
 
 static inline void wake_if_armed(struct waker *waker)

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * A plain MPI program that prints samples as "MEASURE VALUE": those of a pair
- * when run on two ranks, and the time of an allreduce when run on more.
+ * when run on two ranks, and the time of an allreduce when run on more. With the
+ * argument "short", a pair measures only 8-byte messages.
  */
 #include <err.h>
 #include <mpi.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +16,8 @@
 /* Each sample is the mean over at least this long. */
 #define SAMPLE_SECONDS 0.15
 #define WINDOW 8
+/* For the rate of short messages. */
+#define SHORT_WINDOW 64
 /* The size of the buffer, which also holds a window of 1 MiB messages. */
 #define OVERLAP_BYTES (8 * MIB)
 /* Huge pages that line up fight over QEMU's TLB, and copy several times slower. */
@@ -82,11 +86,12 @@ static void round_trip(int bytes)
 
 static void stream(int bytes)
 {
-	MPI_Request requests[WINDOW];
+	int window = bytes < MIB ? SHORT_WINDOW : WINDOW;
+	MPI_Request requests[SHORT_WINDOW];
 
-	for (int i = 0; i < WINDOW; i++)
+	for (int i = 0; i < window; i++)
 		post(buffer + i * bytes, bytes, &requests[i]);
-	MPI_Waitall(WINDOW, requests, MPI_STATUSES_IGNORE);
+	MPI_Waitall(window, requests, MPI_STATUSES_IGNORE);
 	await_receiver();
 }
 
@@ -193,28 +198,35 @@ static void measure_matches(void)
 		match(scattered(0, i));
 }
 
-static void measure_pair(void)
+static void measure_short(void)
 {
 	for (int i = 0; i < SAMPLES; i++) {
 		report("latency", 1e6 * time_of(round_trip, 8) / 2);
+		report("rate", SHORT_WINDOW / time_of(stream, 8));
+	}
+}
+
+static void measure_long(void)
+{
+	for (int i = 0; i < SAMPLES; i++) {
 		report("pingpong-bandwidth",
 		       2 * MIB / time_of(round_trip, MIB) / 1e6);
 		report("stream-bandwidth",
 		       WINDOW * MIB / time_of(stream, MIB) / 1e6);
 		measure_overlap();
 	}
-	measure_matches();
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	bool only_short = argc == 2 && !strcmp(argv[1], "short");
 	char *memory;
 
 	MPI_Init(NULL, NULL);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-	if (ranks < 2)
-		errx(2, "this needs two ranks or more");
+	if (ranks < 2 || argc > 1 + only_short)
+		errx(2, "usage: mpi-bench [short], on two ranks or more");
 	memory = aligned_alloc(MIB, OVERLAP_BYTES + MIB);
 	if (!memory)
 		err(1, "aligned_alloc");
@@ -222,7 +234,11 @@ int main(void)
 	memset(buffer, 1, ranks == 2 ? OVERLAP_BYTES : 8);
 
 	if (ranks == 2)
-		measure_pair();
+		measure_short();
+	if (ranks == 2 && !only_short) {
+		measure_long();
+		measure_matches();
+	}
 	for (int i = 0; ranks > 2 && i < SAMPLES; i++)
 		report("allreduce", 1e6 * time_of(allreduce, 8));
 	free(memory);

@@ -12,6 +12,7 @@ UNITDIR ?= /etc/systemd/system
 MODDIR ?= /lib/modules/$(KRELEASE)/extra
 # Nor does libfabric.
 FABRICDIR ?= $(or $(shell $(PKG_CONFIG) --variable=libdir libfabric 2>/dev/null),$(LIBDIR))/libfabric
+PMLDIR = $(LIBDIR)/tagwire
 DKMSDIR := /usr/src/tagwire-$(VERSION)
 COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/tagwire
 CONFIG := $(DESTDIR)/etc/tagwire.conf
@@ -20,7 +21,7 @@ CONFIG := $(DESTDIR)/etc/tagwire.conf
 # all that is installed, so that "sudo make install" leaves no files of root's here.
 INSTALL_PROGRAMS := $(addprefix $(O)/install/,bin/tagwire bin/tagwire-cuda-check)
 .PHONY: installable
-installable: library provider man $(INSTALL_PROGRAMS)
+installable: library provider component man $(INSTALL_PROGRAMS)
 all: installable
 
 define newline
@@ -64,6 +65,7 @@ install-user: installable
 	ln -sf $(LIB_SONAME) "$(DESTDIR)$(LIBDIR)/libtagwire.so"
 	ln -sf $(CUDA_SONAME) "$(DESTDIR)$(LIBDIR)/libtagwire-cuda.so"
 	$(if $(HAVE_FABRIC),$(call put,$(FABRICDIR),$(FABRIC_PROVIDER)))
+	$(if $(HAVE_PML),$(call put,$(PMLDIR),$(PML_COMPONENT)))
 	$(if $(HAVE_SPHINX),$(foreach n,3 5 7 8,\
 		$(call put,$(MANDIR)/man$n,$(MAN)/man$n/*)$(newline)))
 	install -D -m 644 tools/tagwire/completion.bash "$(COMPLETION)"
@@ -87,11 +89,12 @@ uninstall:
 	$(call user_files,take)
 	$(call take,$(LIBDIR),libtagwire.so libtagwire-cuda.so)
 	$(call take,$(FABRICDIR),$(FABRIC_PROVIDER))
+	$(call take,$(PMLDIR),$(PML_COMPONENT))
 	$(call take,$(MODDIR),tagwire.ko)
 	rm -f "$(DESTDIR)$(MANDIR)"/man3/tgw_*.3 "$(DESTDIR)$(MANDIR)"/man[578]/tagwire[.-]*
 	rm -f "$(COMPLETION)"
 	! cmp -s tools/packaging/tagwire.conf "$(CONFIG)" || rm "$(CONFIG)"
-	@rmdir "$(DESTDIR)$(INCLUDEDIR)/tagwire" 2>/dev/null || true
+	@rmdir "$(DESTDIR)$(INCLUDEDIR)/tagwire" "$(DESTDIR)$(PMLDIR)" 2>/dev/null || true
 	$(call on_this_system,depmod $(KRELEASE)$(newline)$(refresh_system))
 
 deb:

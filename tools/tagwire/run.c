@@ -52,11 +52,6 @@ static const char *const agents[] = {
 	NULL,
 };
 
-static bool is_open_mpi_rank(void)
-{
-	return env_get("OMPI_COMM_WORLD_RANK");
-}
-
 static void restore_carried(void)
 {
 	for (const struct carried *c = carried; c->name; c++) {
@@ -143,7 +138,7 @@ int run_main(int argc, char **argv)
 		restore_carried();
 	check_module();
 	find_provider(self);
-	select_tagwire();
+	select_tagwire(self);
 	check_options(command);
 	choose_job_key();
 	reach_every_rank(self);

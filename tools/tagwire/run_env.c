@@ -13,6 +13,11 @@ const char *env_get(const char *name)
 	return value && *value ? value : NULL;
 }
 
+bool is_open_mpi_rank(void)
+{
+	return env_get("OMPI_COMM_WORLD_RANK");
+}
+
 void env_set(const char *name, const char *format, ...)
 {
 	va_list args;

@@ -15,7 +15,6 @@ static const struct setting {
 	const char *value;
 } settings[] = {
 	{ "FI_PROVIDER", "tagwire" },
-	{ MCA_PREFIX "pml", "cm" },
 	{ MCA_PREFIX "mtl", "ofi" },
 	{ MCA_PREFIX "mtl_ofi_provider_include", "tagwire" },
 	/* These would carry windows and collectives past the provider. */
@@ -26,6 +25,11 @@ static const struct setting {
 	{ "MPIR_CVAR_NOLOCAL", "1" },
 	{}
 };
+
+/* The provider, or our component. choose_pml() leaves one of them. */
+static const struct setting pmls = { MCA_PREFIX "pml", "cm,tagwire" };
+/* To Open MPI this is "cm". To a later "tagwire run" it is not the user's choice. */
+#define UNDECIDED_PML "cm,cm"
 
 /* Options with which a launcher keeps the environment from its ranks. */
 static const char *const isolating[] = {
@@ -79,6 +83,12 @@ static bool within(const char *theirs, const char *ours)
 	return true;
 }
 
+static _Noreturn void refuse(const struct setting *ours, const char *theirs)
+{
+	run_fail("%s=%s " DEFEATS ": unset it, or make it %s", ours->name,
+		 theirs, ours->value);
+}
+
 /* A user's value may be narrowed, but is never contradicted. */
 static void apply(const struct setting *ours)
 {
@@ -91,8 +101,27 @@ static void apply(const struct setting *ours)
 	else if (excludes(theirs) && excludes(ours->value))
 		env_set(ours->name, "%s,%s", ours->value, theirs + 1);
 	else
-		run_fail("%s=%s " DEFEATS ": unset it, or make it %s",
-			 ours->name, theirs, ours->value);
+		refuse(ours, theirs);
+}
+
+/* Only a rank can tell which Open MPI has started it. */
+static void choose_pml(const char *self)
+{
+	const char *theirs = env_get(pmls.name) ?: UNDECIDED_PML;
+	bool provider = permits(theirs, "cm");
+	bool component = permits(theirs, "tagwire") ||
+			 !strcmp(theirs, UNDECIDED_PML);
+
+	if (!provider && !component)
+		refuse(&pmls, theirs);
+	if (component && (!provider || component_suits_launcher(self))) {
+		offer_component(self);
+		env_set(pmls.name, "tagwire");
+	} else {
+		env_set(pmls.name, "%s",
+			component && !is_open_mpi_rank() ? UNDECIDED_PML :
+							   "cm");
+	}
 }
 
 static void set_default(const char *name, const char *value)
@@ -140,10 +169,11 @@ static void route_windows(void)
 	set_default(MCA_PREFIX "osc_rdma_network_max_amo", "0");
 }
 
-void select_tagwire(void)
+void select_tagwire(const char *self)
 {
 	for (const struct setting *s = settings; s->name; s++)
 		apply(s);
+	choose_pml(self);
 	route_windows();
 	/*
 	 * An MPICH built for UCX alone, as Debian's is, ignores the choice of a
@@ -177,6 +207,15 @@ static const char *value_in(char **words, const char *name)
 	return NULL;
 }
 
+static void check_setting(char **words, const struct setting *ours)
+{
+	const char *value = value_in(words, ours->name);
+
+	if (value && !within(value, ours->value))
+		run_fail("the command's %s=%s " DEFEATS ": drop that option",
+			 ours->name, value);
+}
+
 static void check_settings(char **words)
 {
 	const char *value = value_in(words, "UCX_TLS");
@@ -185,13 +224,9 @@ static void check_settings(char **words)
 		run_fail("the command's UCX_TLS=%s " DEFEATS
 			 ": drop that option",
 			 value);
-	for (const struct setting *s = settings; s->name; s++) {
-		value = value_in(words, s->name);
-		if (value && !within(value, s->value))
-			run_fail("the command's %s=%s " DEFEATS
-				 ": drop that option",
-				 s->name, value);
-	}
+	for (const struct setting *s = settings; s->name; s++)
+		check_setting(words, s);
+	check_setting(words, &pmls);
 }
 
 /* Slurm passes on the whole environment only if @list has ALL. */

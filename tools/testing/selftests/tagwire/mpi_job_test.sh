@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Unmodified programs on the libfabric provider, on one host or spread over two.
+# Unmodified programs on the component for Open MPI and on the libfabric provider,
+# on one host or spread over two.
 # A launch takes many seconds under emulation, so each one does as much as it can.
 set -u
 # shellcheck source=tools/testing/selftests/tagwire/support/tools.sh
@@ -8,17 +9,19 @@ set -u
 
 mapfile -t hosts < <(seq -f host%g "$TAGWIRE_VM_HOSTS")
 checks=(sizes order wildcards backlog ssend probe mprobe cancel truncation collectives)
+# What Open MPI does by itself above the provider.
+component_checks=(on_component bsend persistent request_free datatypes intercomm)
 # Messages that the sender of a pair sends in "backlog" alone.
 BACKLOG=3000
 
-# spread RANKS: mpirun's options for as many on each host.
+# spread RANKS [YIELD]: mpirun's options for as many on each host.
 spread()
 {
 	local list
 
 	printf -v list "%s:$(($1 / ${#hosts[@]}))," "${hosts[@]}"
 	# Ranks that spin without yielding take minutes when they share a CPU.
-	options=(-np "$1" -H "${list%,}" --bind-to none --mca mpi_yield_when_idle 1)
+	options=(-np "$1" -H "${list%,}" --bind-to none --mca mpi_yield_when_idle "${2-1}")
 }
 
 # share NAME: put standard input in that file on every host, and go there.
@@ -44,7 +47,7 @@ totals()
 	done | sed 's,.*/,,' | awk -F : '
 		{ sum[$1] += $2 }
 		/^(put|get|atomic)_/ && !/_bytes/ { sum["accesses"] += $2 }
-		END { for (name in sum) print name, sum[name] }'
+		END { for (name in sum) printf "%s %.0f\n", name, sum[name] }'
 }
 
 # counted CMD...: run it, and set what the module counted meanwhile.
@@ -78,18 +81,46 @@ expect_passed()
 	expect_equal "$(sed -n 's/^passed //p' "$dir/output" | xargs)" "$*"
 }
 
+# expect_semantics CHECK...: with those first.
 # On one host, or without btl/ofi, windows too are carried in messages.
-test_semantics()
+expect_semantics()
 {
-	local all=("${checks[@]}" fence compare_and_swap)
+	local all=("$@" "${checks[@]}" fence compare_and_swap)
 
-	spread 2
 	((${#hosts[@]} == 1)) || options+=(--mca btl self)
 	counted tagwire run -- mpirun "${options[@]}" mpi-checks "${all[@]}" >"$dir/output"
 	expect_passed "${all[@]}"
 	expect_equal "${count[accesses]}" 0
 	expect_counted messages $BACKLOG send_buffered 1 send_zero_copy 1
 	((${#hosts[@]} > 1)) || expect_counted lanes_opened 2 lane_sent 1
+}
+
+# Its ranks sleep, and so need not yield.
+test_semantics_on_the_component()
+{
+	spread 2 0
+	expect_semantics "${component_checks[@]}"
+}
+
+test_semantics_on_the_provider()
+{
+	spread 2
+	options+=(--mca pml cm)
+	expect_semantics on_provider
+}
+
+test_threads_on_the_provider()
+{
+	spread 2
+	OMPI_MCA_pml=cm tagwire run -- mpirun "${options[@]}" mpi-checks on_provider threads \
+		>"$dir/output"
+	expect_passed on_provider threads
+}
+
+test_a_dead_rank_is_an_error()
+{
+	spread 2
+	expect_failure 3 'passed death' tagwire run -- mpirun "${options[@]}" mpi-checks death
 }
 
 # On two hosts, a window's users are a mix of local and remote ranks.
@@ -116,10 +147,11 @@ test_one_sided()
 # With tagwire run behind the launcher, where the ranks must agree on a key.
 test_eight_ranks_with_threads()
 {
+	local all=(on_component intercomm "${checks[@]}" threads)
+
 	spread 8
-	counted mpirun "${options[@]}" tagwire run -- mpi-checks "${checks[@]}" threads \
-		>"$dir/output"
-	expect_passed "${checks[@]}" threads
+	counted mpirun "${options[@]}" tagwire run -- mpi-checks "${all[@]}" >"$dir/output"
+	expect_passed "${all[@]}"
 	expect_counted messages $((4 * BACKLOG)) send_zero_copy 4 lanes_opened 1
 }
 
@@ -152,17 +184,29 @@ test_a_rank_refuses_another_transport()
 		tagwire run -- sh -c "mpirun ${options[*]} --mca pml ob1 true"
 }
 
-test_hpcc_verifies_its_results()
+# expect_hpcc_results PML
+expect_hpcc_results()
 {
+	rm -f "$dir/hpccoutf.txt"
 	# One row of two ranks, and a matrix of order 200.
 	share hpccinf.txt < <(sed -E 's/^1000( +Ns)/200\1/; s/^80( +NBs)/20\1/; s/^2( +Ps)/1\1/' \
 		/usr/share/doc/hpcc/examples/_hpccinf.txt)
 	spread 2
-	counted tagwire run -- mpirun "${options[@]}" hpcc
+	counted tagwire run -- mpirun "${options[@]}" --mca pml "$1" hpcc
 	! grep FAILED hpccoutf.txt || fail 'hpcc found wrong results'
 	expect_equal "$(grep -cxE 'Success=1|MPIRandomAccess(_LCG)?_Errors=0' hpccoutf.txt)" 3
 	grep -q '^||Ax-b||.* PASSED$' hpccoutf.txt
 	expect_counted messages 1000 send_zero_copy 1
+}
+
+test_hpcc_on_the_component()
+{
+	expect_hpcc_results tagwire
+}
+
+test_hpcc_on_the_provider()
+{
+	expect_hpcc_results cm
 }
 
 # pingpong OPTION...
@@ -188,5 +232,5 @@ test_fi_pingpong()
 }
 
 # hpcc's bandwidth test takes no size, and needs minutes on emulated RDMA.
-((${#hosts[@]} == 1)) || unset -f test_hpcc_verifies_its_results
+((${#hosts[@]} == 1)) || unset -f test_hpcc_on_the_{component,provider}
 run_tests "$@"

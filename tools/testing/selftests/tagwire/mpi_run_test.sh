@@ -79,10 +79,22 @@ test_narrows_settings_that_allow_tagwire()
 	expect_equal "$(gets MPIR_CVAR_CH4_NETMOD)/$(gets MPIR_CVAR_NOLOCAL)" ofi/1
 	expect_equal "$(gets UCX_TLS UCX_TLS=all)" tagwire-run-needs-an-MPI-built-with-libfabric
 	expect_equal "$(gets FI_PROVIDER FI_PROVIDER=tcp,tagwire)" tagwire
-	expect_equal "$(gets OMPI_MCA_pml OMPI_MCA_pml=^ucx)" cm
+	expect_equal "$(gets OMPI_MCA_pml OMPI_MCA_pml=^ucx)" cm,cm
 	expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_osc=pt2pt)" pt2pt
 	expect_equal "$(gets OMPI_MCA_osc OMPI_MCA_osc=^sm)" ^ucx,sm
 	tagwire run -- true --mca pml cm -x FI_PROVIDER=tagwire --mca btl self,tcp --mca pml
+}
+
+# This shell is no mpirun, so its ranks get the component only on request.
+test_chooses_a_pml()
+{
+	local path=OMPI_MCA_mca_base_component_path ours=$TAGWIRE_BUILD/bin/../lib/tagwire
+
+	expect_equal "$(gets OMPI_MCA_pml OMPI_COMM_WORLD_RANK=0)" cm
+	expect_equal "$(gets OMPI_MCA_pml OMPI_MCA_pml=ob1,cm)" cm
+	expect_equal "$(gets OMPI_MCA_pml OMPI_MCA_pml=^cm)" tagwire
+	expect_equal "$(gets $path OMPI_MCA_pml=tagwire)" "$ours:SYSTEM_DEFAULT:USER_DEFAULT"
+	expect_equal "$(gets $path OMPI_MCA_pml=tagwire $path=/etc tagwire run)" "$ours:/etc"
 }
 
 # osc/rdma would take whichever btl it is left.
@@ -147,6 +159,8 @@ test_names_what_is_missing()
 	without_mounts 'mount -t tmpfs none /dev' 'modprobe tagwire'
 	without_mounts "mount -t tmpfs none '$TAGWIRE_BUILD/lib/libfabric'" \
 		'libtagwire-fi.so is not in'
+	OMPI_MCA_pml=tagwire without_mounts "mount -t tmpfs none '$TAGWIRE_BUILD/lib/tagwire'" \
+		'mca_pml_tagwire.so is not in'
 }
 
 run_tests "$@"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Why an unmodified MPI job hangs, on one host or spread over two. Its ranks spin.
+# Why an unmodified MPI job hangs, on one host or spread over two.
 set -u
 # shellcheck source=tools/testing/selftests/tagwire/support/tools.sh
 . "${0%/*}/support/tools.sh"
@@ -16,14 +16,15 @@ dumps_show_the_causes()
 	finds rank "$causes" --from host1.json host2.json
 }
 
-test_a_near_miss_and_two_deadlocks()
+# expect_a_near_miss_and_two_deadlocks PML [TEXT]
+expect_a_near_miss_and_two_deadlocks()
 {
 	local hosts=host1:5 from=()
 
 	((TAGWIRE_VM_HOSTS == 1)) || hosts=host1:3,host2:2
 	begin_scene
 	tagwire run -- mpirun -np 5 -H $hosts --map-by node --bind-to none \
-		--mca mpi_yield_when_idle 1 mpi-stuck &
+		--mca mpi_yield_when_idle 1 --mca pml "$1" mpi-stuck &
 	trap 'kill $!; wait; eventually holds ". == []" on "host$TAGWIRE_VM_HOSTS" tagwire ps --json' EXIT
 
 	if ((TAGWIRE_VM_HOSTS == 1)); then
@@ -37,10 +38,20 @@ test_a_near_miss_and_two_deadlocks()
 	said tagwire why "${from[@]}"
 	expect_said 'Rank 0 waits for tag 7 from rank 1; a message from rank 1 with tag 8 has been here' \
 		'for rank 3 to receive tag 9 on communicator 3 (a synchronous send)' 'in MPI_Barrier for' \
-		'A process that spins'
+		"${@:2}"
 	((TAGWIRE_VM_HOSTS == 1)) || expect_said 'a deadlock across hosts'
 	said tagwire queues "${from[@]}"
 	grep -E '^unexpected +send +rank 1 +world +8 +4 B' "$dir/output"
+}
+
+test_on_the_component()
+{
+	expect_a_near_miss_and_two_deadlocks tagwire
+}
+
+test_on_the_provider()
+{
+	expect_a_near_miss_and_two_deadlocks cm 'A process that spins'
 }
 
 run_tests "$@"

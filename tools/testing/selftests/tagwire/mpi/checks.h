@@ -33,6 +33,8 @@ void receive_pattern(int bytes, int seed, int tag);
 void expect_status(const MPI_Status *status, int source, int tag, int bytes);
 /* Returns once the partner has called it, and its earlier sends have arrived. */
 void meet_partner(void);
+/* For just before MPI_Finalize(), which their senders reach first. */
+void leave_messages_in_flight(void);
 
 void check_sizes(void);
 void check_order(void);
@@ -43,6 +45,12 @@ void check_probe(void);
 void check_mprobe(void);
 void check_cancel(void);
 void check_truncation(void);
+void check_bsend(void);
+void check_persistent(void);
+void check_request_free(void);
+void check_datatypes(void);
+void check_intercomm(void);
+void check_death(void);
 void check_collectives(void);
 void check_threads(void);
 void check_fence(void);

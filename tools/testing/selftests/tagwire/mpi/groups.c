@@ -74,6 +74,28 @@ void check_collectives(void)
 	gather_by_parity();
 }
 
+/* Between the senders and the receivers, where partners have the same rank. */
+void check_intercomm(void)
+{
+	int half = ranks / 2, got, sum;
+	MPI_Comm side, between;
+	MPI_Status status;
+
+	MPI_Comm_split(comm, is_sender, rank, &side);
+	MPI_Intercomm_create(side, 0, comm, is_sender ? half : 0, 1, &between);
+	for (int any = 0; any < 2; any++) {
+		MPI_Sendrecv(&rank, 1, MPI_INT, rank % half, 2, &got, 1,
+			     MPI_INT, any ? MPI_ANY_SOURCE : rank % half, 2,
+			     between, &status);
+		expect_status(&status, rank % half, 2, sizeof(got));
+		EXPECT(got == partner);
+	}
+	MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, between);
+	EXPECT(sum == half * (half - 1) / 2 + (is_sender ? half * half : 0));
+	MPI_Comm_free(&between);
+	MPI_Comm_free(&side);
+}
+
 struct thread {
 	pthread_t id;
 	int tag;

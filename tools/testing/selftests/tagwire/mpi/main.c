@@ -9,10 +9,36 @@
 
 #define TAG_MEET 32000
 
+static bool has_loaded(const char *file)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	bool found = false;
+	char line[4096];
+
+	EXPECT(maps);
+	while (!found && fgets(line, sizeof(line), maps))
+		found = strstr(line, file);
+	fclose(maps);
+	return found;
+}
+
+/* Open MPI unloads the components that it has not chosen. */
+static void check_on_component(void)
+{
+	EXPECT(has_loaded("/mca_pml_tagwire.so"));
+}
+
+static void check_on_provider(void)
+{
+	EXPECT(has_loaded("/mca_mtl_ofi.so"));
+}
+
 static const struct check {
 	const char *name;
 	void (*run)(void);
 } checks[] = {
+	{ "on_component", check_on_component },
+	{ "on_provider", check_on_provider },
 	{ "sizes", check_sizes },
 	{ "order", check_order },
 	{ "wildcards", check_wildcards },
@@ -22,6 +48,12 @@ static const struct check {
 	{ "mprobe", check_mprobe },
 	{ "cancel", check_cancel },
 	{ "truncation", check_truncation },
+	{ "bsend", check_bsend },
+	{ "persistent", check_persistent },
+	{ "request_free", check_request_free },
+	{ "datatypes", check_datatypes },
+	{ "intercomm", check_intercomm },
+	{ "death", check_death },
 	{ "collectives", check_collectives },
 	{ "threads", check_threads },
 	{ "fence", check_fence },
@@ -149,5 +181,6 @@ int main(int argc, char **argv)
 
 	for (int i = 1; i < argc; i++)
 		run_check(argv[i]);
+	leave_messages_in_flight();
 	return MPI_Finalize();
 }

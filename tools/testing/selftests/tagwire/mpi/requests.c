@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Synchronous sends, probes, cancellation and truncation. */
+/* Synchronous sends, probes, cancellation, truncation and failure. */
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "checks.h"
 
@@ -174,4 +176,30 @@ void check_truncation(void)
 			receive_pattern(sizes[i], i + 1, i);
 		}
 	}
+}
+
+/* An exec ends rank 1's endpoint, where an exit would make mpirun end the job. */
+void check_death(void)
+{
+	MPI_Request requests[2];
+	MPI_Status statuses[2];
+	int got[2];
+
+	EXPECT(ranks == 2);
+	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+	MPI_Irecv(&got[0], 1, MPI_INT, MPI_ANY_SOURCE, 0, comm, &requests[0]);
+	MPI_Irecv(&got[1], 1, MPI_INT, partner, 0, comm, &requests[1]);
+	meet_partner();
+	if (rank)
+		EXPECT(!execlp("sleep", "sleep", "600", NULL));
+
+	EXPECT(MPI_Waitall(2, requests, statuses) == MPI_ERR_IN_STATUS);
+	EXPECT(statuses[0].MPI_ERROR == MPI_ERR_PENDING);
+	EXPECT(statuses[1].MPI_ERROR == MPI_ERR_OTHER);
+	EXPECT(MPI_Send(&rank, 1, MPI_INT, partner, 0, comm) == MPI_ERR_OTHER);
+	EXPECT(MPI_Recv(got, 1, MPI_INT, partner, 0, comm, statuses) ==
+	       MPI_ERR_OTHER);
+	EXPECT(MPI_Probe(partner, 0, comm, statuses) == MPI_ERR_OTHER);
+	puts("passed death");
+	exit(3);
 }

@@ -6,7 +6,7 @@
  */
 #include <sys/resource.h>
 
-#include "provider.h"
+#include "idler.h"
 
 /* In empty reads. A loop that reads until it is empty makes one in any case. */
 #define PERIOD_MIN 4
