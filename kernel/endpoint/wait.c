@@ -12,6 +12,9 @@
 #include "proto/upcalls.h"
 #include "proto/vigil.h"
 
+/* A spinner takes a mutex that others share. */
+#define SPIN_MAX_US 1000U
+
 static void set_armed(struct tgw_endpoint *ep, u32 armed)
 {
 	bool kernel_only = armed || ep->core.counters.events & TGW_COUNT_RECV;
@@ -185,14 +188,14 @@ static ktime_t host_time(u64 deadline)
 int tgw_wait_sleep(struct tgw_endpoint *ep, const struct tgw_enter *enter)
 {
 	ktime_t deadline = host_time(enter->deadline);
+	u32 spin_us = min(enter->spin_us, SPIN_MAX_US);
 	struct tgw_vigil vigil = {};
 	TGW_DEFINE_BATCH(batch);
 	int err;
 
-	if (enter->spin_us)
+	if (spin_us)
 		spin_until(ep, &vigil,
-			   min(deadline,
-			       ktime_add_us(ktime_get(), enter->spin_us)));
+			   min(deadline, ktime_add_us(ktime_get(), spin_us)));
 	err = sleep_until(ep, &vigil, deadline);
 	tgw_vigil_end(&vigil);
 	if (!READ_ONCE(ep->armed) && !READ_ONCE(ep->woken))

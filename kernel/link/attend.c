@@ -35,8 +35,6 @@ static bool take_call(struct tgw_attendance *attendance)
 	unsigned long flags;
 	bool called;
 
-	if (!READ_ONCE(attendance->called))
-		return false;
 	spin_lock_irqsave(&attendance->lock, flags);
 	called = attendance->called;
 	WRITE_ONCE(attendance->called, false);
@@ -44,6 +42,13 @@ static bool take_call(struct tgw_attendance *attendance)
 	return called;
 }
 
+static void pass_call_on(struct tgw_link *link)
+{
+	if (tgw_link_calls(link) && take_call(&link->attendance))
+		tgw_link_kick_unless_lost(link);
+}
+
+/* It takes the lock, so that a wake-up which saw the timer pending is seen here. */
 static void link_backstop(struct timer_list *timer)
 {
 	struct tgw_link *link =
@@ -88,29 +93,27 @@ bool tgw_link_calls(const struct tgw_link *link)
 }
 
 /* Only the worker makes, changes and closes connections. */
-static bool link_try_progress(struct tgw_link *link, bool arm,
-			      struct tgw_batch *batch)
+static void link_poll_locked(struct tgw_link *link, struct tgw_batch *batch)
 {
-	bool done = false;
+	bool called = tgw_link_calls(link) && take_call(&link->attendance);
 
-	if (!mutex_trylock(&link->mutex))
-		return false;
 	if (link->state == TGW_LINK_UP) {
 		tgw_link_progress(link, batch);
-		if (arm)
+		if (called)
 			tgw_link_arm(link);
-		done = !link->scout.conn;
 	}
-	mutex_unlock(&link->mutex);
-	return done;
+	if (called && (link->state != TGW_LINK_UP || link->scout.conn))
+		tgw_link_kick_unless_lost(link);
 }
 
 void tgw_link_poll(struct tgw_link *link, struct tgw_batch *batch)
 {
-	bool called = take_call(&link->attendance);
-
-	if (!link_try_progress(link, called, batch) && called)
-		tgw_link_kick_unless_lost(link);
+	if (!mutex_trylock(&link->mutex)) {
+		pass_call_on(link);
+		return;
+	}
+	link_poll_locked(link, batch);
+	mutex_unlock(&link->mutex);
 }
 
 void tgw_link_leave(struct tgw_link *link)
@@ -118,7 +121,6 @@ void tgw_link_leave(struct tgw_link *link)
 	spin_lock_irq(&link->attendance.lock);
 	WRITE_ONCE(link->attendance.task, NULL);
 	spin_unlock_irq(&link->attendance.lock);
-	if (take_call(&link->attendance))
-		tgw_link_kick_unless_lost(link);
+	pass_call_on(link);
 	tgw_link_unref(link);
 }

@@ -125,11 +125,11 @@ static size_t span_copy_page(const struct span *span, size_t position,
 			     struct page *page, size_t offset, size_t length)
 {
 	void *mapped = kmap_local_page(page);
-	size_t copied = span_copy(span, position, mapped + offset, length);
+	size_t copied = span_copy(span, position, mapped + offset, length), i;
 
 	kunmap_local(mapped);
-	if (!span->window.write)
-		flush_dcache_folio(page_folio(page));
+	for (i = 0; !span->window.write && i < PFN_UP(offset + length); i++)
+		flush_dcache_page(pfn_to_page(page_to_pfn(page) + i));
 	return copied;
 }
 

@@ -4,8 +4,6 @@
 #include "bundle.h"
 #include "route.h"
 
-/* Two fit in a datagram, and a larger one would save little more. */
-#define CAPACITY_MAX 1960
 /* The first frame is no longer than its message, as most have no follower. */
 #define GROWTH 8
 
@@ -26,7 +24,7 @@ static bool start_frame(struct tgw_bundle *bundle, struct tgw_peer *peer,
 
 	if (bundle->frame && bundle->peer == peer)
 		capacity = clamp_t(size_t, GROWTH * bundle->capacity, capacity,
-				   CAPACITY_MAX);
+				   TGW_BUNDLE_MAX);
 	tgw_bundle_send(bundle);
 	frame = kmalloc(struct_size(frame, bytes, capacity), TGW_GFP);
 	if (!frame)

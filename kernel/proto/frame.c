@@ -161,7 +161,7 @@ static int receive_bundle(struct tgw_peer *peer,
 	struct tgw_message message;
 	int size;
 
-	if (header->flags)
+	if (header->flags || length > TGW_BUNDLE_MAX)
 		return -EPROTO;
 	message.peer = peer;
 	do {

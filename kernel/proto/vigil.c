@@ -26,10 +26,15 @@ static void begin(struct tgw_vigil *vigil, struct tgw_core *core, bool anyway)
 	spin_unlock(&core->inbox_lock);
 }
 
-static void poll_link(struct tgw_vigil *vigil)
+/* Above its cgroup's high mark, this thread would sleep with the link's mutex. */
+static void poll_link(struct tgw_vigil *vigil, struct tgw_core *core)
 {
 	TGW_DEFINE_BATCH(batch);
 
+	if (tgw_core_shuns_visitors(core)) {
+		tgw_vigil_end(vigil);
+		return;
+	}
 	tgw_link_poll(vigil->link, &batch);
 	tgw_batch_run(&batch);
 }
@@ -39,7 +44,7 @@ void tgw_vigil_poll(struct tgw_vigil *vigil, struct tgw_core *core)
 	if (!vigil->link)
 		begin(vigil, core, true);
 	if (vigil->link)
-		poll_link(vigil);
+		poll_link(vigil, core);
 }
 
 void tgw_vigil_settle(struct tgw_vigil *vigil, struct tgw_core *core)
@@ -52,9 +57,10 @@ void tgw_vigil_settle(struct tgw_vigil *vigil, struct tgw_core *core)
 
 void tgw_vigil_answer(struct tgw_vigil *vigil, struct tgw_core *core)
 {
-	poll_link(vigil);
+	poll_link(vigil, core);
 	vigil->turns++;
-	tgw_vigil_settle(vigil, core);
+	if (vigil->link)
+		tgw_vigil_settle(vigil, core);
 }
 
 void tgw_vigil_end(struct tgw_vigil *vigil)

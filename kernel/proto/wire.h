@@ -16,6 +16,9 @@
 /* No frame carries a longer message. */
 #define TGW_EAGER_MAX SZ_32K
 
+/* Two such frames fit in a datagram. */
+#define TGW_BUNDLE_MAX 1960
+
 /* The most credit that a GRANT may leave a sender with. */
 #define TGW_WINDOW_MESSAGES 4096U
 #define TGW_WINDOW_MESSAGE_BYTES (32U * TGW_EAGER_MAX)

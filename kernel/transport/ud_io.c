@@ -72,8 +72,9 @@ int tgw_ud_poll(struct tgw_conn *conn, struct tgw_arrival *arrival)
 	kfree(ud->lent);
 	ud->lent = NULL;
 	mutex_lock(&ud->queue->lock);
-	if (!tgw_ud_has_event(ud))
-		tgw_ud_queue_poll(ud->queue, ud);
+	/* A deputy must not arm the queue and leave completions in it. */
+	if (!tgw_ud_has_event(ud) && tgw_ud_queue_poll(ud->queue, ud))
+		queue_work(tgw_prompt_workqueue, &ud->queue->work);
 	event = ud_next_event(ud, arrival);
 	mutex_unlock(&ud->queue->lock);
 	return event == TGW_CONN_UP ? ud_come_up(ud) : event;

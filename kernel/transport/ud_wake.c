@@ -31,12 +31,10 @@ static bool relieve(struct tgw_ud_queue *queue, bool dismiss)
 	unsigned long flags;
 	bool unarmed;
 
-	if (!READ_ONCE(queue->unarmed))
-		return false;
 	spin_lock_irqsave(&queue->deputy_lock, flags);
 	unarmed = queue->unarmed;
 	WRITE_ONCE(queue->unarmed, false);
-	if (dismiss)
+	if (unarmed && dismiss)
 		WRITE_ONCE(queue->deputy, NULL);
 	spin_unlock_irqrestore(&queue->deputy_lock, flags);
 	return unarmed;
@@ -72,6 +70,6 @@ void tgw_ud_queue_arm(struct tgw_ud_queue *queue)
 
 void tgw_ud_queue_rearm(struct tgw_ud_queue *queue)
 {
-	if (relieve(queue, false))
+	if (READ_ONCE(queue->unarmed) && relieve(queue, false))
 		tgw_ud_queue_arm(queue);
 }

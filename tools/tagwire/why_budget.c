@@ -6,7 +6,10 @@
 #include "why.h"
 
 /* A longer send always waits for its receive. */
-#define BUFFERED_MAX 32768
+static uint64_t buffered_max(const struct peer *peer)
+{
+	return peer->flags & TGW_PAIR_LOCAL ? 16384 : 32768;
+}
 
 static bool keeps_its_data(const struct wait *wait)
 {
@@ -15,7 +18,7 @@ static bool keeps_its_data(const struct wait *wait)
 	return wait->reason == TGW_WAIT_RECEIVE &&
 	       entry->opcode == TGW_OP_SEND &&
 	       entry->peer->flags & TGW_PAIR_DRY &&
-	       entry->length <= BUFFERED_MAX &&
+	       entry->length <= buffered_max(entry->peer) &&
 	       !(entry->flags & TGW_ENTRY_SYNC);
 }
 

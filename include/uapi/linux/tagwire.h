@@ -127,7 +127,8 @@ struct tgw_peer_info {
  * @size: sizeof(struct tgw_enter)
  * @flags: TGW_ENTER_*
  * @deadline: for WAIT: CLOCK_MONOTONIC in nanoseconds, or TGW_FOREVER
- * @spin_us: for WAIT: poll for this long first, unless the CPU has other work
+ * @spin_us: for WAIT: poll for this long first, up to a millisecond, unless the
+ *	CPU has other work
  * @reserved: zero
  *
  * Always reads the submission ring and refills the completion ring. Fails

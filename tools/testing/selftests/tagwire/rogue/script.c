@@ -231,6 +231,7 @@ static void bad_frames(struct rogue *r)
 	ends_pair(r, CHANGED(message, f = frame_message(1, 0, 32 * KIB + 1)));
 	ends_pair(r, CHANGED(bundle, f.length = sizeof(f.header)));
 	ends_pair(r, CHANGED(bundle, f.length += 8));
+	ends_pair(r, CHANGED(bundle, f.length += 16 * (TGW_BUNDLE_MAX / 16)));
 	ends_pair(r, CHANGED(bundle, f.bundle.first.length++));
 	ends_pair(r, CHANGED(bundle, f.bundle.first.flags = TGW_MESSAGE_DATA));
 	ends_pair(r, CHANGED(bundle, f.bundle.first.flags = TGW_MESSAGE_SYNC));
