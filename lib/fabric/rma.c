@@ -2,91 +2,27 @@
 /*
  * Reads and writes. An event is FI_READ or FI_WRITE.
  */
-#include "hmem.h"
 #include "op.h"
+#include "transmit.h"
 
 #define WRITE_FLAGS (TRANSMIT_FLAGS | FI_REMOTE_CQ_DATA)
-
-static int post_read(struct endpoint *ep, struct op *op, struct tgw_place from,
-		     const struct local *local, unsigned int flags)
-{
-	const struct iovec *iov = local->iov;
-
-	if (local->cuda)
-		return tgw_cuda_post_getv(ep->native, from, iov, local->count,
-					  flags | local->cuda_flags,
-					  &op->request, op);
-	if (local->count == 1)
-		return tgw_post_get(ep->native, from, iov->iov_base,
-				    iov->iov_len, flags, &op->request, op);
-	return tgw_post_getv(ep->native, from, iov, local->count, flags,
-			     &op->request, op);
-}
-
-static int post_write(struct endpoint *ep, struct op *op, struct tgw_place to,
-		      uint64_t data, const struct local *local,
-		      unsigned int flags)
-{
-	const struct iovec *iov = local->iov;
-
-	if (local->cuda)
-		return tgw_cuda_post_putv(ep->native, to, data, iov,
-					  local->count,
-					  flags | local->cuda_flags,
-					  &op->request, op);
-	if (local->count == 1)
-		return tgw_post_put(ep->native, to, data, iov->iov_base,
-				    iov->iov_len, flags, &op->request, op);
-	return tgw_post_putv(ep->native, to, data, iov, local->count, flags,
-			     &op->request, op);
-}
-
-static int post(struct endpoint *ep, uint64_t event,
-		const struct fi_msg_rma *msg, uint64_t flags)
-{
-	struct tgw_place place =
-		place_of(ep, msg->addr, msg->rma_iov->key, msg->rma_iov->addr);
-	unsigned int native_flags = native_transmit(flags);
-	struct local local;
-	struct op *op;
-	int err;
-
-	err = resolve(ep, &local, msg->msg_iov, msg->desc, msg->iov_count,
-		      flags);
-	if (err)
-		return fabric_error(err);
-	err = transmit_start(ep, FI_RMA | event, flags, msg->context, &op);
-	if (err)
-		return err;
-	if (event == FI_READ)
-		err = post_read(ep, op, place, &local, native_flags);
-	else
-		err = post_write(ep, op, place, msg->data, &local,
-				 native_flags | native_early(flags));
-	return transmit_posted(ep, op, err);
-}
 
 static ssize_t transfer(struct fid_ep *fid, uint64_t event,
 			const struct fi_msg_rma *msg, uint64_t flags)
 {
-	struct endpoint *ep = endpoint_of(fid);
-	int err = endpoint_refusal(ep, event);
-	size_t length;
+	struct transmission tx = {
+		.what = FI_RMA | event,
+		.msg = { msg->msg_iov, msg->desc, msg->iov_count, msg->addr,
+			 .context = msg->context, .data = msg->data },
+		.flags = flags,
+	};
 
-	if (err)
-		return err;
-	if ((msg->iov_count && !msg->msg_iov) || msg->rma_iov_count != 1 ||
-	    !msg->rma_iov)
+	if (msg->rma_iov_count != 1 || !msg->rma_iov)
 		return -FI_EINVAL;
-	length = total_length(msg->msg_iov, msg->iov_count);
-	if (length > msg->rma_iov->len)
-		return -FI_EINVAL;
-	if (flags & FI_INJECT && length > ep->inject_max)
-		return -FI_EMSGSIZE;
-	domain_lock(ep->domain);
-	err = post(ep, event, msg, flags);
-	domain_unlock(ep->domain);
-	return err;
+	tx.msg.tag = msg->rma_iov->key;
+	tx.offset = msg->rma_iov->addr;
+	tx.room = msg->rma_iov->len;
+	return transmit(fid, &tx);
 }
 
 static ssize_t rma_readmsg(struct fid_ep *fid, const struct fi_msg_rma *msg,
@@ -166,19 +102,14 @@ static ssize_t inject(struct fid_ep *fid, const void *buffer, size_t length,
 		      uint64_t offset, uint64_t key)
 {
 	const struct iovec iov = { (void *)buffer, length };
-	struct endpoint *ep = endpoint_of(fid);
-	int err = inject_refusal(fid, FI_WRITE);
-	struct local local;
+	const struct transmission tx = {
+		.what = FI_RMA | FI_WRITE,
+		.msg = { .msg_iov = &iov, .addr = to, .tag = key, .data = data },
+		.offset = offset,
+		.flags = data_flag(has_data),
+	};
 
-	if (err)
-		return err;
-	domain_lock(ep->domain);
-	err = resolve(ep, &local, &iov, NULL, 1, FI_INJECT) ?:
-		      tgw_inject_put(ep->native, place_of(ep, to, key, offset),
-				     data, local.iov->iov_base, length,
-				     has_data);
-	domain_unlock(ep->domain);
-	return err ? inject_error(ep, length, err) : 0;
+	return transmit_inject(fid, &tx);
 }
 
 static ssize_t rma_inject(struct fid_ep *fid, const void *buffer, size_t length,

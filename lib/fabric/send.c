@@ -2,64 +2,18 @@
 /*
  * Sends. A kind is FI_MSG or FI_TAGGED.
  */
-#include "hmem.h"
 #include "op.h"
+#include "transmit.h"
 
 #define SEND_FLAGS (TRANSMIT_FLAGS | FI_REMOTE_CQ_DATA)
-
-static int post_vector(struct endpoint *ep, uint64_t kind,
-		       const struct fi_msg_tagged *msg, uint64_t flags)
-{
-	unsigned int native_flags = native_kind(kind) | native_level(flags) |
-				    native_transmit(flags);
-	struct tgw_tag tag = tgw_tag64(msg->tag);
-	uint32_t peer = peer_of(ep, msg->addr);
-	struct local local;
-	struct op *op;
-	int err;
-
-	err = resolve(ep, &local, msg->msg_iov, msg->desc, msg->iov_count,
-		      flags);
-	if (err)
-		return fabric_error(err);
-	err = transmit_start(ep, kind | FI_SEND, flags, msg->context, &op);
-	if (err)
-		return err;
-	if (local.cuda)
-		err = tgw_cuda_post_sendv(ep->native, peer, tag, msg->data,
-					  local.iov, local.count,
-					  native_flags | local.cuda_flags,
-					  &op->request, op);
-	else if (local.count == 1)
-		err = tgw_post_send(ep->native, peer, tag, msg->data,
-				    local.iov->iov_base, local.iov->iov_len,
-				    native_flags, &op->request, op);
-	else
-		err = tgw_post_sendv(ep->native, peer, tag, msg->data,
-				     local.iov, local.count, native_flags,
-				     &op->request, op);
-	return transmit_posted(ep, op, err);
-}
 
 static ssize_t send_vector(struct fid_ep *fid, uint64_t kind,
 			   const struct fi_msg_tagged *msg, uint64_t flags)
 {
-	struct endpoint *ep = endpoint_of(fid);
-	int err = endpoint_refusal(ep, FI_SEND);
+	const struct transmission tx = { kind | FI_SEND, *msg, 0, SIZE_MAX,
+					 flags };
 
-	if (err)
-		return err;
-	if (flags & ~SEND_FLAGS)
-		return -FI_EBADFLAGS;
-	if (msg->iov_count && !msg->msg_iov)
-		return -FI_EINVAL;
-	if (flags & FI_INJECT &&
-	    total_length(msg->msg_iov, msg->iov_count) > ep->inject_max)
-		return -FI_EMSGSIZE;
-	domain_lock(ep->domain);
-	err = post_vector(ep, kind, msg, flags);
-	domain_unlock(ep->domain);
-	return err;
+	return flags & ~SEND_FLAGS ? -FI_EBADFLAGS : transmit(fid, &tx);
 }
 
 /* Out of line, so that the quick way needs no room for a message. */
@@ -120,24 +74,18 @@ static __always_inline ssize_t send_buffer(struct fid_ep *fid, uint64_t kind,
 }
 
 static __attribute__((noinline, cold)) ssize_t
-inject_slowly(struct fid_ep *fid, const void *buffer, size_t length,
-	      unsigned int native_flags, uint64_t data, fi_addr_t to,
+inject_slowly(struct fid_ep *fid, uint64_t kind, const void *buffer,
+	      size_t length, unsigned int has_data, uint64_t data, fi_addr_t to,
 	      uint64_t tag)
 {
 	const struct iovec iov = { (void *)buffer, length };
-	struct endpoint *ep = endpoint_of(fid);
-	int err = inject_refusal(fid, FI_SEND);
-	struct local local;
+	const struct transmission tx = {
+		.what = kind | FI_SEND,
+		.msg = { .msg_iov = &iov, .addr = to, .tag = tag, .data = data },
+		.flags = data_flag(has_data),
+	};
 
-	if (err)
-		return err;
-	domain_lock(ep->domain);
-	err = resolve(ep, &local, &iov, NULL, 1, FI_INJECT) ?:
-		      tgw_inject(ep->native, peer_of(ep, to), tgw_tag64(tag),
-				 data, local.iov->iov_base, length,
-				 native_flags);
-	domain_unlock(ep->domain);
-	return err ? inject_error(ep, length, err) : 0;
+	return transmit_inject(fid, &tx);
 }
 
 static __always_inline ssize_t inject(struct fid_ep *fid, uint64_t kind,
@@ -149,9 +97,8 @@ static __always_inline ssize_t inject(struct fid_ep *fid, uint64_t kind,
 	int err;
 
 	if (unlikely(!object_of(fid, handle)->quick_send))
-		return inject_slowly(fid, buffer, length,
-				     native_kind(kind) | has_data, data, to,
-				     tag);
+		return inject_slowly(fid, kind, buffer, length, has_data, data,
+				     to, tag);
 	domain_lock(ep->domain);
 	err = tgw_inject(ep->native, peer_of(ep, to), tgw_tag64(tag), data,
 			 buffer, length, native_kind(kind) | has_data);
