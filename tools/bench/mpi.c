@@ -22,6 +22,8 @@
 #define OVERLAP_BYTES (8 * MIB)
 /* Huge pages that line up fight over QEMU's TLB, and copy several times slower. */
 #define SKEW (37 * 4096)
+/* Enough for every MPI to set up its fast way to each partner. */
+#define WARM_UP_ALLREDUCES 50
 #define OVERLAP_TRIES 5
 /* In transfer times. */
 #define COMPUTE_PHASE 3
@@ -217,6 +219,14 @@ static void measure_long(void)
 	}
 }
 
+static void measure_allreduce(void)
+{
+	for (int i = 0; i < WARM_UP_ALLREDUCES; i++)
+		allreduce(8);
+	for (int i = 0; i < SAMPLES; i++)
+		report("allreduce", 1e6 * time_of(allreduce, 8));
+}
+
 int main(int argc, char **argv)
 {
 	bool only_short = argc == 2 && !strcmp(argv[1], "short");
@@ -239,8 +249,8 @@ int main(int argc, char **argv)
 		measure_long();
 		measure_matches();
 	}
-	for (int i = 0; ranks > 2 && i < SAMPLES; i++)
-		report("allreduce", 1e6 * time_of(allreduce, 8));
+	if (ranks > 2)
+		measure_allreduce();
 	free(memory);
 	return MPI_Finalize();
 }
