@@ -34,7 +34,3 @@ PLUGIN_CFLAGS := -D_GNU_SOURCE -fPIC -fvisibility=hidden -Wno-unused-parameter \
 	-DTAGWIRE_MAJOR=$(word 1,$(subst ., ,$(VERSION))) \
 	-DTAGWIRE_MINOR=$(word 2,$(subst ., ,$(VERSION)))
 PLUGIN_LDFLAGS := -pthread -shared -Wl,--exclude-libs,ALL,--no-undefined
-
-SOURCES += lib/idler/idler.c
-IDLER_OBJECT := $(call objects,lib/idler/idler.c)
-$(IDLER_OBJECT) $(O)/tidy/lib/idler/idler.ok: private OWN_CFLAGS = $(PLUGIN_CFLAGS)

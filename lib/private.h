@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <tagwire.h>
 
+#include "idler.h"
+
 /* More values of tgw_request.state; the kernel completes all of these. */
 enum {
 	REQUEST_TAKEN = TGW_REQUEST_LIVE + 1, /* from its slot */
@@ -129,6 +131,7 @@ struct endpoint {
 	uint32_t kernel_spin_us; /* for the next wait in the kernel */
 	uint64_t lane_traffic_at_sleep;
 	bool spin_adapts;
+	struct idler idler;
 	uint64_t lane_traffic; /* when @polls_until_link was last put off */
 	uint32_t polls_until_link;
 	uint32_t helped; /* counts calls that copied for a transfer */

@@ -32,12 +32,15 @@ uint64_t tgw_deadline(uint64_t nanoseconds_from_now)
 
 void tgw_yield(struct endpoint *ep)
 {
+	if (tgw_idler_restart(&ep->idler))
+		count_syscall(ep);
 	count_syscall(ep);
 	sched_yield();
 }
 
 void tgw_spin_init(struct endpoint *ep, int32_t spin_us)
 {
+	tgw_idler_init(&ep->idler);
 	ep->spin_adapts = !spin_us;
 	if (spin_us >= 0)
 		ep->spin_ns = spin_us ? spin_us * NS_PER_US : SPIN_START_NS;
@@ -83,7 +86,8 @@ static bool spin(struct endpoint *ep, struct waiter *waiter)
 			(ep->spin_ns - (now - waiter->started)) / NS_PER_US;
 		return false;
 	}
-	if (ep->spin_adapts && now - waiter->yielded >= YIELD_PERIOD_NS) {
+	if (ep->spin_adapts && (tgw_idler_is_crowded(&ep->idler) ||
+				now - waiter->yielded >= YIELD_PERIOD_NS)) {
 		waiter->yielded = now;
 		tgw_yield(ep);
 	}
@@ -147,10 +151,11 @@ int tgw_await_change(struct endpoint *ep, struct waiter *waiter, uint32_t flags)
 static unsigned int polls_before_clock(const struct endpoint *ep,
 				       const struct waiter *waiter)
 {
-	return ep->spin_ns && waiter->deadline && !waiter->expired &&
-			       !waits_for_other_hosts(ep) ?
-		       POLLS_PER_CLOCK :
-		       1;
+	if (!ep->spin_ns || !waiter->deadline || waiter->expired ||
+	    waits_for_other_hosts(ep) ||
+	    (ep->spin_adapts && tgw_idler_is_crowded(&ep->idler)))
+		return 1;
+	return POLLS_PER_CLOCK;
 }
 
 int tgw_slow_wait(struct tgw_endpoint *fast, struct tgw_request *request,

@@ -21,7 +21,7 @@ endif
 $(FABRIC_OBJECTS) $(FABRIC_SOURCES:%.c=$(O)/tidy/%.ok): private OWN_CFLAGS = \
 	$(PLUGIN_CFLAGS) $(call pkg,--cflags,libfabric)
 
-$(FABRIC_PROVIDER): $(FABRIC_OBJECTS) $(IDLER_OBJECT) $(CUDA_ARCHIVE) $(O)/lib/libtagwire.a
+$(FABRIC_PROVIDER): $(FABRIC_OBJECTS) $(CUDA_ARCHIVE) $(O)/lib/libtagwire.a
 	$(call show,LD,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(PLUGIN_LDFLAGS) -o $@ $^ \
 		-ldl $(call pkg,--libs,libfabric)

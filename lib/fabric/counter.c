@@ -28,7 +28,8 @@ static uint64_t counter_read(struct fid_cntr *fid)
 
 	domain_lock(counter->domain);
 	value = counter_refresh(counter).value;
-	yield = idler_note(&counter->idler, value != counter->last_read.value);
+	yield = tgw_idler_note(&counter->idler,
+			       value != counter->last_read.value);
 	counter->last_read.value = value;
 	domain_unlock(counter->domain);
 	if (yield)
@@ -152,7 +153,7 @@ int counter_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
 	counter->has_wait_object = attr->wait_obj != FI_WAIT_NONE;
 	counter->waker = CLOSED_WAKER;
 	counter->poller.goal.value = 1;
-	idler_init(&counter->idler);
+	tgw_idler_init(&counter->idler);
 	counter->domain = object_of(domain, domain);
 	hold(&counter->domain->users);
 	*result = &counter->fid;

@@ -132,7 +132,7 @@ static __always_inline ssize_t read_entries(struct cq *cq, void *buffer,
 		result = read_direct(cq, buffer, count, sources, format);
 
 	/* An error is no sign of work: it may be a peek that keeps missing. */
-	yield = idler_note(&cq->idler, result > 0);
+	yield = tgw_idler_note(&cq->idler, result > 0);
 	domain_unlock(cq->domain);
 	if (unlikely(yield))
 		sched_yield();
@@ -266,7 +266,7 @@ int cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
 	cq->fid.ops = &cq_ops;
 	cq->format = attr->format;
 	TAILQ_INIT(&cq->backlog);
-	idler_init(&cq->idler);
+	tgw_idler_init(&cq->idler);
 	cq->domain = object_of(domain, domain);
 	hold(&cq->domain->users);
 	*result = &cq->fid;

@@ -21,7 +21,7 @@
 #include <tagwire.h>
 #include <unistd.h>
 
-#include "../idler/idler.h"
+#include "../idler.h"
 
 #define PROVIDER_NAME "tagwire"
 

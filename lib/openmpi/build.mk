@@ -29,7 +29,7 @@ $(call objects,$(PML_SOURCES)) $(PML_SOURCES:%.c=$(O)/tidy/%.ok): private OWN_CF
 	$(PLUGIN_CFLAGS) $(patsubst -I%,-isystem %,$(call pkg,--cflags,ompi-c)) \
 	$(if $(filter x86_64-%,$(shell $(CC) -dumpmachine)),-mcx16)
 
-$(PML_COMPONENT): $(call objects,$(PML_SOURCES)) $(IDLER_OBJECT) $(O)/lib/libtagwire.a
+$(PML_COMPONENT): $(call objects,$(PML_SOURCES)) $(O)/lib/libtagwire.a
 	$(call show,LD,$@)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(PLUGIN_LDFLAGS) -o $@ $^ \
 		$(call pkg,--libs,ompi-c) -Wl,--as-needed -lopen-rte -lopen-pal

@@ -18,7 +18,7 @@
 #include <ompi/message/message.h>
 #include <tagwire.h>
 
-#include "../idler/idler.h"
+#include "../idler.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)

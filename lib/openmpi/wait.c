@@ -51,7 +51,7 @@ static int progress_for_others(void)
 	if (opal_progress_yield_when_idle)
 		return finished;
 	pml_lock();
-	yield = idler_note(&pml.idler, finished);
+	yield = tgw_idler_note(&pml.idler, finished);
 	pml_unlock();
 	if (yield)
 		sched_yield();
@@ -159,7 +159,7 @@ static int wait_all(size_t count, ompi_request_t **requests,
 int waits_open(void)
 {
 	pml.polls_left = 1;
-	idler_init(&pml.idler);
+	tgw_idler_init(&pml.idler);
 	their_functions = ompi_request_functions;
 	if (!pml.threads) {
 		ompi_request_functions.req_wait = wait_one;

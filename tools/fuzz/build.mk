@@ -56,7 +56,7 @@ $(O)/fuzz/obj/tools/fuzz/lane_module.o: FUZZ_OWN_CFLAGS =
 # The library calls lane_module.c before each load, and in place of the system.
 $(O)/fuzz/obj/lib/%.o: FUZZ_OWN_CFLAGS = -fsanitize-coverage=trace-loads
 $(O)/fuzz/obj/tools/fuzz/lane.o: FUZZ_OWN_CFLAGS = -fsanitize-coverage=trace-loads
-FUZZ_RENAMES := $(foreach name,clock_gettime close ioctl mmap64 munmap open64 sched_yield,\
+FUZZ_RENAMES := $(foreach name,clock_gettime close getrusage ioctl mmap64 munmap open64 sched_yield,\
 	--redefine-sym $(name)=fake_$(name:%64=%))
 
 $(O)/fuzz/obj/%.o: %.c tools/fuzz/build.mk | $(FUZZ_BLANKS)

@@ -361,6 +361,11 @@ int fake_close(int fd)
 	return 0;
 }
 
+int fake_getrusage(int who, void *usage)
+{
+	return 0;
+}
+
 int fake_sched_yield(void)
 {
 	count_call();

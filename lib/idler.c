@@ -1,15 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * MPI waits by reading an empty queue in a loop, while the rank or the kernel
- * thread that it waits for may need this CPU. So such reads yield: soon if that
+ * A waiter reads an empty queue in a loop, while the process or the kernel thread
+ * that it waits for may need this CPU. So such reads yield: soon if that
  * has been giving the CPU away, and otherwise too rarely to cost any latency.
  */
 #include <sys/resource.h>
 
 #include "idler.h"
 
-/* In empty reads. A loop that reads until it is empty makes one in any case. */
-#define PERIOD_MIN 4
 #define PERIOD_MAX 1024
 #define PERIOD_GROWTH 4
 #define YIELDS_PER_REVIEW 8
@@ -23,7 +21,7 @@ static long count_switches(void)
 	return usage.ru_nivcsw;
 }
 
-void idler_init(struct idler *idler)
+void tgw_idler_init(struct idler *idler)
 {
 	*idler = (struct idler){
 		.reads_left = PERIOD_MAX,
@@ -38,15 +36,18 @@ static void review(struct idler *idler)
 
 	/* The scheduler may turn a yield down even though others wait. */
 	if (switches - idler->switches >= YIELDS_PER_REVIEW / 4)
-		idler->period = PERIOD_MIN;
+		idler->period = IDLER_PERIOD_MIN;
 	else if (idler->period < PERIOD_MAX)
 		idler->period *= PERIOD_GROWTH;
 	idler->switches = switches;
 }
 
-void idler_restart(struct idler *idler)
+bool tgw_idler_restart(struct idler *idler)
 {
-	if (++idler->yields % YIELDS_PER_REVIEW == 0)
+	bool due = ++idler->yields % YIELDS_PER_REVIEW == 0;
+
+	if (due)
 		review(idler);
 	idler->reads_left = idler->period;
+	return due;
 }
