@@ -47,11 +47,14 @@ become_two_hosts()
 }
 
 # Both hosts share the one CPU, so a microsecond is a thousand of their instructions.
+# No spinning must be among them.
 tcp_instructions()
 {
+	local -x TRAFFIC_YIELD=1
+
 	become_two_hosts
 	contenders=(tagwire)
-	add_peers ucx tcp/yield
+	add_peers ucx tcp
 	take_turns start_job 2 "$MIB"
 	take_turns order 'time pingpong 8 0.05' us=tcp-pingpong-kiloinstructions
 	take_turns order 'time stream 8 0.05' us=tcp-stream-kiloinstructions

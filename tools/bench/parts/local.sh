@@ -90,7 +90,7 @@ sizes_round()
 	local size
 
 	take_turns start_job 2 $((64 * MIB))
-	PASSES=2 repeat sizes_pass
+	repeat sizes_pass
 	for ((size = 1; size <= 64 * MIB; size *= 4)); do
 		take_turns order "time stream $size 0.03" "bandwidth=size-bandwidth-$size"
 	done

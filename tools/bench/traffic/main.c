@@ -114,17 +114,25 @@ static uint64_t run(struct pace *pace, uint64_t steps)
 	return steps;
 }
 
-/* The first time, ever longer trials find the pace. */
-static uint64_t steps_for(struct pace *pace, double seconds)
+static uint64_t steps_for(const struct pace *pace, double seconds)
 {
-	bool known = pace->step_seconds;
+	return pace->step_seconds ? seconds / pace->step_seconds + LEAST_STEPS :
+				    LEAST_STEPS;
+}
 
-	for (uint64_t steps = 1; !known; steps *= 4) {
-		run(pace, steps);
-		known = steps * pace->step_seconds > seconds / 8;
-		team_broadcast(0, &known, sizeof(known));
+/* A run that proves too short only corrects the pace. Returns the steps. */
+static uint64_t run_for(struct pace *pace, double seconds)
+{
+	bool long_enough = false, first = !pace->step_seconds;
+	uint64_t steps = 0;
+
+	for (; !long_enough; first = false) {
+		steps = run(pace, steps_for(pace, seconds));
+		long_enough = !first &&
+			      steps * pace->step_seconds > seconds / 3;
+		team_broadcast(0, &long_enough, sizeof(long_enough));
 	}
-	return seconds / pace->step_seconds + LEAST_STEPS;
+	return steps;
 }
 
 static void answer(const char *what, double value)
@@ -133,12 +141,10 @@ static void answer(const char *what, double value)
 		printf("%s %g\n", what, value);
 }
 
-static void time_pattern(struct pace *pace, uint64_t steps)
+static void report_times(const struct pace *pace, uint64_t steps)
 {
-	double each;
+	double each = pace->step_seconds / pace->pattern->legs;
 
-	steps = run(pace, steps);
-	each = pace->step_seconds / pace->pattern->legs;
 	answer("us", each * 1e6);
 	answer("rate", 1 / each);
 	answer("bandwidth", pace->size / each / 1e6);
@@ -184,9 +190,9 @@ static void obey(const struct order *order)
 		return;
 	}
 	pace = find_pace(order);
-	steps = steps_for(pace, order->seconds);
+	steps = run_for(pace, order->seconds);
 	if (!strcmp(order->verb, "time")) {
-		time_pattern(pace, steps);
+		report_times(pace, steps);
 	} else if (!strcmp(order->verb, "count")) {
 		count_in(pace, steps, "calls", count_system_calls);
 		count_in(pace, steps, "packets", count_packets);
@@ -209,7 +215,7 @@ static bool next_order(struct order *order)
 	return *order->verb;
 }
 
-static long number(const char *text, long least, long most)
+static long parse(const char *text, long least, long most)
 {
 	char *end;
 	long value = strtol(text, &end, 10);
@@ -230,11 +236,11 @@ int main(int argc, char **argv)
 		errx(2, "takes HOST PORT LONGEST RANKS FIRST-RANK RANKS-HERE");
 	setlinebuf(stdout);
 	job.yield = getenv("TRAFFIC_YIELD");
-	job.longest = number(argv[3], 1, 1L << 30);
-	job.ranks = number(argv[4], 2, MAX_RANKS);
-	first = number(launched ?: argv[5], 0, job.ranks - 1);
-	count = launched ? 1 : number(argv[6], 1, job.ranks - first);
-	team_join(argv[1], number(argv[2], 1, UINT16_MAX - MAX_RANKS), first,
+	job.longest = parse(argv[3], 1, 1L << 30);
+	job.ranks = parse(argv[4], 2, MAX_RANKS);
+	first = parse(launched ?: argv[5], 0, job.ranks - 1);
+	count = launched ? 1 : parse(argv[6], 1, job.ranks - first);
+	team_join(argv[1], parse(argv[2], 1, UINT16_MAX - MAX_RANKS), first,
 		  count);
 	make_buffers();
 	meet_peers();

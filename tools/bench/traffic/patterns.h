@@ -101,7 +101,7 @@ static void stream(size_t size, uint64_t steps)
 static void halo(size_t size, uint64_t steps)
 {
 	if (job.ranks != MAX_RANKS || size > job.longest / NEIGHBOURS)
-		errx(2, "a halo needs %d ranks, and room for each", MAX_RANKS);
+		errx(2, "this needs %d ranks, and room for each", MAX_RANKS);
 	while (steps--) {
 		for (int i = 0; i < NEIGHBOURS; i++)
 			start_receive(&receives[i],

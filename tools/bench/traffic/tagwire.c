@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* The back end for tagwire, with all its defaults. */
+/* The back end for tagwire. */
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <tagwire.h>
 
@@ -26,7 +27,13 @@ static __always_inline void must(int result)
 
 void library_open(void *address)
 {
-	must(tgw_open(NULL, &endpoint));
+	/* Its waits yield and sleep of their own accord, after a spin. */
+	struct tgw_options options = {
+		.size = sizeof(options),
+		.spin_us = getenv("TRAFFIC_YIELD") ? -1 : 0,
+	};
+
+	must(tgw_open(&options, &endpoint));
 	must(tgw_limits(endpoint, &limits));
 	must(tgw_address(endpoint, address));
 }
