@@ -27,11 +27,13 @@ struct kind {
 	bool any_source;
 };
 
-static const struct kind kinds[] = { { .name = "exact" },
-				     { .name = "masked", .ignored = NOISE },
-				     { .name = "any-source",
-				       .any_source = true },
-				     {} };
+static const struct kind kinds[] = {
+	{ .name = "exact" },
+	{ .name = "masked", .ignored = NOISE },
+	{ .name = "any-source", .any_source = true },
+	{ .name = "masked-any", .ignored = NOISE, .any_source = true },
+	{},
+};
 
 struct entry {
 	struct tgw_request request;

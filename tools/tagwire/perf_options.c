@@ -9,7 +9,7 @@
 #include "perf_kinds.h"
 #include "perf_options.h"
 
-#define DEPTH_MAX 500000
+#define DEPTH_MAX 1000000
 
 static const char usage[] =
 	"usage: tagwire perf [OPTION...] [TEST...]                  on this host\n"

@@ -6,7 +6,7 @@
 #include "perf_traffic.h"
 
 /* The rows of the match test: each kind of receive, on both queues. */
-#define PERF_MATCH_ROWS 6
+#define PERF_MATCH_ROWS 8
 
 struct perf_match_result {
 	const char *queue;

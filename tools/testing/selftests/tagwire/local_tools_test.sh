@@ -78,7 +78,7 @@ test_perf_matches()
 {
 	tagwire perf match --depth 300 --count 50 >"$dir/table"
 	expect_equal "$(awk 'NR > 2 && $5 > 0 { printf "%s/%s ", $1, $2 }' "$dir/table")" \
-		"$(printf '%s ' {posted,unexpected}/{exact,masked,any-source})"
+		"$(printf '%s ' {posted,unexpected}/{exact,masked,any-source,masked-any})"
 }
 
 test_perf_writes_csv_json_and_progress()
@@ -91,10 +91,10 @@ test_perf_writes_csv_json_and_progress()
 pingpong,8,9,,,
 pingpong,1024,9,,,
 stream,1024,9,,,
-match,,18,unexpected,any-source,20"
+match,,18,unexpected,masked-any,20"
 	expect_equal "$(sed -n '2p;$p' "$dir/progress")" \
-		$'[2/10] pingpong, 1 KiB\n[10/10] match, unexpected any-source'
-	"${run[@]}" --json 2>&1 | jq -e 'length == 16 and .[0].median_us > 0 and
+		$'[2/12] pingpong, 1 KiB\n[12/12] match, unexpected masked-any'
+	"${run[@]}" --json 2>&1 | jq -e 'length == 20 and .[0].median_us > 0 and
 		(.[3] | .per_second * .bytes / .mb_per_second / 1000 | round) == 1000'
 }
 
