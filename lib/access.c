@@ -66,14 +66,25 @@ int tgw_deregister(struct tgw_endpoint *ep, uint64_t key)
 	return tgw_call(endpoint_of(ep), TGW_IOC_DEREGISTER, &call);
 }
 
-static void begin(struct access *access, uint8_t opcode, struct tgw_place place,
-		  uint32_t code, unsigned int flags,
-		  struct tgw_request *request, void *context)
+static unsigned int allowed_flags(uint8_t opcode)
+{
+	if (opcode == TGW_OP_PUT)
+		return PUT_FLAGS;
+	return opcode == TGW_OP_GET ? GET_FLAGS : ATOMIC_FLAGS;
+}
+
+/* Checks what all accesses have, and starts @request. */
+static int begin(struct endpoint *ep, struct access *access, uint8_t opcode,
+		 struct tgw_place place, unsigned int flags,
+		 struct tgw_request *request, void *context)
 {
 	struct tgw_key key =
 		tgw_class_key(TGW_CLASS_ACCESS, place.peer, place.key);
+	int err = tgw_check_post(ep, place.peer, flags, allowed_flags(opcode),
+				 request);
 
-	key.scope |= code;
+	if (err)
+		return err;
 	*access = (struct access){
 		.sqe = tgw_outgoing(opcode, key, flags, request, context),
 		.flags = flags,
@@ -81,6 +92,7 @@ static void begin(struct access *access, uint8_t opcode, struct tgw_place place,
 		.context = context,
 	};
 	access->sqe.offset = place.offset;
+	return 0;
 }
 
 static bool reads(const struct access *access)
@@ -204,12 +216,11 @@ int tgw_post_put(struct tgw_endpoint *fast, struct tgw_place to, uint64_t data,
 		 struct tgw_request *request, void *context)
 {
 	struct endpoint *ep = endpoint_of(fast);
-	int err = tgw_check_post(ep, to.peer, flags, PUT_FLAGS, request);
 	struct access access;
+	int err = begin(ep, &access, TGW_OP_PUT, to, flags, request, context);
 
 	if (err)
 		return err;
-	begin(&access, TGW_OP_PUT, to, 0, flags, request, context);
 	access.sqe.data = data;
 	access.length = length;
 	return post_bytes(ep, &access, buffer, length);
@@ -220,12 +231,11 @@ int tgw_post_putv(struct tgw_endpoint *fast, struct tgw_place to, uint64_t data,
 		  struct tgw_request *request, void *context)
 {
 	struct endpoint *ep = endpoint_of(fast);
-	int err = tgw_check_post(ep, to.peer, flags, PUT_FLAGS, request);
 	struct access access;
+	int err = begin(ep, &access, TGW_OP_PUT, to, flags, request, context);
 
 	if (err)
 		return err;
-	begin(&access, TGW_OP_PUT, to, 0, flags, request, context);
 	access.sqe.data = data;
 	return post_vector(ep, &access, iov, count);
 }
@@ -235,12 +245,11 @@ int tgw_post_get(struct tgw_endpoint *fast, struct tgw_place from, void *buffer,
 		 void *context)
 {
 	struct endpoint *ep = endpoint_of(fast);
-	int err = tgw_check_post(ep, from.peer, flags, GET_FLAGS, request);
 	struct access access;
+	int err = begin(ep, &access, TGW_OP_GET, from, flags, request, context);
 
 	if (err)
 		return err;
-	begin(&access, TGW_OP_GET, from, 0, flags, request, context);
 	access.sqe.addr = (uintptr_t)buffer;
 	access.sqe.length = length;
 	access.out = buffer;
@@ -253,12 +262,11 @@ int tgw_post_getv(struct tgw_endpoint *fast, struct tgw_place from,
 		  struct tgw_request *request, void *context)
 {
 	struct endpoint *ep = endpoint_of(fast);
-	int err = tgw_check_post(ep, from.peer, flags, GET_FLAGS, request);
 	struct access access;
+	int err = begin(ep, &access, TGW_OP_GET, from, flags, request, context);
 
 	if (err)
 		return err;
-	begin(&access, TGW_OP_GET, from, 0, flags, request, context);
 	return tgw_submit_vector(ep, &access.sqe, iov, count, flags);
 }
 
@@ -294,15 +302,18 @@ int tgw_post_atomic(struct tgw_endpoint *fast, struct tgw_place at,
 		    struct tgw_request *request, void *context)
 {
 	struct endpoint *ep = endpoint_of(fast);
-	int err = tgw_check_post(ep, at.peer, flags, ATOMIC_FLAGS, request);
 	size_t length = atomic_length(ep, atomic);
 	struct access access;
+	int err;
 
-	if (err || !length)
-		return err ? err : -EINVAL;
-	begin(&access, atomic->results ? TGW_OP_FETCH : TGW_OP_ATOMIC, at,
-	      TGW_ATOMIC_CODE(atomic->operation, atomic->type), flags, request,
-	      context);
+	if (!length)
+		return -EINVAL;
+	err = begin(ep, &access, atomic->results ? TGW_OP_FETCH : TGW_OP_ATOMIC,
+		    at, flags, request, context);
+	if (err)
+		return err;
+	access.sqe.key.scope |=
+		TGW_ATOMIC_CODE(atomic->operation, atomic->type);
 	access.sqe.results = (uintptr_t)atomic->results;
 	access.out = atomic->results;
 	access.length = length;

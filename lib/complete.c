@@ -163,6 +163,8 @@ static bool needs_kernel(struct endpoint *ep, uint32_t state, uint32_t *flags)
 	fast->attention &= ~UNREAD_SLOTS;
 	if (fast->attention & BLIND)
 		*flags |= TGW_ENTER_LANES;
+	if (fast->attention & REVIEW_INLETS && tgw_inlets_review(ep))
+		*flags |= TGW_ENTER_PRUNE;
 	if (state & TGW_STATE_HELP) {
 		ep->helped++;
 		*flags |= TGW_ENTER_HELP;

@@ -126,9 +126,8 @@ static int set_up(struct endpoint *ep, const struct tgw_options *options)
 	if (err)
 		return err;
 
-	ep->bounce = malloc(setup->lane_max);
 	ep->open_counters = calloc(setup->counters, sizeof(bool));
-	if (!ep->bounce || !ep->open_counters)
+	if (!ep->open_counters)
 		return -ENOMEM;
 	map = tgw_map(ep, TGW_MAP_RINGS, 0);
 	if (!map)
@@ -137,7 +136,7 @@ static int set_up(struct endpoint *ep, const struct tgw_options *options)
 	fast->control = (struct tgw_control *)map;
 	fast->slots = (struct tgw_slot *)(map + setup->slots_offset);
 	fast->lane_max = setup->lane_max;
-	fast->lane_mask = setup->lane_cells - 1;
+	fast->until_review = RECEIVES_PER_REVIEW;
 	fast->inject_max = setup->inline_max;
 	fast->free_slots = UINT64_MAX;
 	list_init(&fast->live);
@@ -163,7 +162,6 @@ static void free_endpoint(struct endpoint *ep)
 	close(ep->fd);
 	free(ep->fast.outlets);
 	free(ep->peers);
-	free(ep->bounce);
 	free(ep->open_counters);
 	free(ep);
 }

@@ -2,22 +2,28 @@
 /*
  * Lanes from peers: keeping up with the kernel, and the uncommon messages.
  */
-#include <string.h>
-
 #include "private.h"
+
+/* Each poll reads the messages that wait in a lane, so the rest go to the kernel. */
+#define EARLY_MAX 16
+
+static uint8_t index_of(const struct tgw_inlet *inlet)
+{
+	return (uint8_t)(inlet->commit >> TGW_COMMIT_LANE_SHIFT);
+}
 
 static bool keep_inlet(struct endpoint *ep, struct tgw_inlet *inlet)
 {
-	uint8_t index = (uint8_t)(inlet->commit >> TGW_COMMIT_LANE_SHIFT);
-
-	if (tgw_read(ep->fast.control->lane_peer[index]) ==
-	    inlet->scope >> TGW_SCOPE_PEER_SHIFT)
+	/* (K): the same peer may have a new lane in the old one's place. */
+	if (tgw_read(ep->fast.control->lane_peer[index_of(inlet)]) ==
+		    inlet->scope >> TGW_SCOPE_PEER_SHIFT &&
+	    !(tgw_read(inlet->lane->flags) & TGW_LANE_CLOSED))
 		return true;
 	tgw_unmap_lane(ep, inlet->lane);
 	return false;
 }
 
-static void add_inlet(struct endpoint *ep, uint64_t index, uint32_t peer)
+static void add_inlet(struct endpoint *ep, uint32_t index, uint32_t peer)
 {
 	struct tgw_lane *lane = tgw_map(ep, TGW_MAP_LANE_IN, peer);
 	struct tgw_endpoint *fast = &ep->fast;
@@ -32,6 +38,7 @@ static void add_inlet(struct endpoint *ep, uint64_t index, uint32_t peer)
 		.scope = (uint64_t)peer << TGW_SCOPE_PEER_SHIFT,
 		.commit = index << TGW_COMMIT_LANE_SHIFT |
 			  TGW_COMMIT_SLOT_VALID | TGW_COMMIT_LANE_VALID,
+		.mask = ep->setup.lane_cells - 1,
 	};
 }
 
@@ -44,8 +51,7 @@ static void relist(struct endpoint *ep)
 	for (i = 0; i < fast->inlet_count; i++) {
 		if (!keep_inlet(ep, &fast->inlets[i]))
 			continue;
-		mapped |= (uint64_t)1 << (uint8_t)(fast->inlets[i].commit >>
-						   TGW_COMMIT_LANE_SHIFT);
+		mapped |= (uint64_t)1 << index_of(&fast->inlets[i]);
 		fast->inlets[kept++] = fast->inlets[i];
 	}
 	fast->inlet_count = kept;
@@ -111,17 +117,74 @@ bool tgw_inlets_sync(struct endpoint *ep)
 	return true;
 }
 
-/* It may wait for its receive, unless that would hold something else up. */
-static bool may_stay(struct endpoint *ep, const struct tgw_inlet *inlet,
-		     const struct tgw_lane_entry *head)
+bool tgw_inlets_review(struct endpoint *ep)
 {
-	uint64_t next = inlet->position + tgw_lane_cells(head->length);
-	const struct tgw_key exact = { UINT64_MAX, UINT64_MAX };
+	struct tgw_endpoint *fast = &ep->fast;
+	const struct tgw_inlet *inlet;
+	bool silent = false;
+	uint64_t *reviewed;
 
-	if (tgw_queued_may_match(ep, tgw_inlet_key(inlet, head), exact))
-		return false;
-	return !tgw_wants_lanes(&ep->fast) ||
-	       !tgw_inlet_entry(&ep->fast, inlet, next);
+	fast->attention &= ~REVIEW_INLETS;
+	fast->until_review = RECEIVES_PER_REVIEW;
+	for (inlet = fast->inlets; inlet < fast->inlets + fast->inlet_count;
+	     inlet++) {
+		reviewed = &ep->reviewed_positions[index_of(inlet)];
+		silent |= *reviewed == inlet->position;
+		*reviewed = inlet->position;
+	}
+	return silent;
+}
+
+/* The sender can change the original at any time. */
+static struct tgw_lane_entry copy_of(const struct tgw_lane_entry *entry)
+{
+	struct tgw_lane_entry copy = *entry;
+
+	__asm__ __volatile__("" : : "r"(&copy) : "memory");
+	return copy;
+}
+
+/* Whether it is a sound message for which no receive has been posted. */
+static bool is_early(struct endpoint *ep, const struct tgw_inlet *inlet,
+		     const struct tgw_lane_entry *copy)
+{
+	const struct tgw_key exact = { UINT64_MAX, UINT64_MAX };
+	struct tgw_key key = tgw_inlet_key(inlet, copy);
+
+	return copy->length <= ep->setup.lane_max &&
+	       tgw_key_class(key) < TGW_CLASS_ACTIVE &&
+	       !tgw_live_match(&ep->fast, key) &&
+	       !tgw_queued_may_match(ep, key, exact);
+}
+
+/* A few messages may wait for their receives, if they hold nothing else up. */
+static bool may_stay(struct endpoint *ep, const struct tgw_inlet *inlet)
+{
+	uint64_t position = inlet->position;
+	const struct tgw_lane_entry *entry;
+	struct tgw_lane_entry copy;
+	unsigned int seen = 0;
+
+	while ((entry = tgw_inlet_entry(inlet, position))) {
+		copy = copy_of(entry);
+		if (++seen > EARLY_MAX || !is_early(ep, inlet, &copy))
+			return false;
+		position += tgw_lane_cells(copy.length);
+	}
+	return true;
+}
+
+static bool commit_in_place(struct endpoint *ep, struct tgw_inlet *inlet,
+			    const struct tgw_lane_entry *copy,
+			    const void *bytes, struct tgw_request *request)
+{
+	bool committed;
+
+	/* (E): a sender that sees kernel_head pass the message also sees this. */
+	tgw_release(inlet->lane->reading, inlet->position + 1);
+	committed = tgw_commit(&ep->fast, inlet, copy, bytes, request);
+	tgw_release(inlet->lane->reading, 0);
+	return committed;
 }
 
 static bool has_handler(const struct endpoint *ep,
@@ -138,12 +201,11 @@ int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
 	struct tgw_request *request;
 	uint32_t turn = CALLBACKS_PER_POLL, lane_changes = ep->lane_changes;
 	struct tgw_lane_entry copy;
+	bool received = false; /* and so can leave the rest to the next poll */
 
-	while ((entry = tgw_inlet_entry(fast, inlet, inlet->position))) {
-		copy = *entry;
-		/* The sender can change the original at any time. */
-		__asm__ __volatile__("" : : "r"(&copy) : "memory");
-		if (copy.length > fast->lane_max)
+	while ((entry = tgw_inlet_entry(inlet, inlet->position))) {
+		copy = copy_of(entry);
+		if (copy.length > ep->setup.lane_max)
 			break;
 		if (tgw_key_class(copy.key) == TGW_CLASS_ACTIVE) {
 			if (!has_handler(ep, &copy))
@@ -155,13 +217,14 @@ int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
 			continue;
 		}
 		request = tgw_live_match(fast, tgw_inlet_key(inlet, &copy));
-		if (!request && may_stay(ep, inlet, &copy))
+		if (!request && (received || may_stay(ep, inlet)))
 			return 0;
 		if (!request)
 			break;
-		memcpy(ep->bounce, entry + 1, copy.length);
-		if (!tgw_commit(fast, inlet, &copy, ep->bounce, request))
+		if (!commit_in_place(ep, inlet, &copy, entry + 1, request) ||
+		    !tgw_wants_lanes(fast))
 			return 1;
+		received = !(fast->ring_receives | fast->handlers);
 	}
 	if (!entry)
 		return 0;

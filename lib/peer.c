@@ -7,7 +7,7 @@
 
 #include "private.h"
 
-/* A lane costs 40 KiB, so a peer has to earn it. */
+/* A lane costs memory and time in each poll, so a peer has to earn it. */
 #define SENDS_BEFORE_LANE 8
 
 static const char digits[16] = "0123456789abcdef";

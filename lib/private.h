@@ -29,10 +29,11 @@ enum {
 
 /* tgw_endpoint.attention */
 enum {
-	UNSUBMITTED = 1 << 0,
+	REVIEW_INLETS = TGW_ATTENTION_REVIEW,
 	BLIND = 1 << 1, /* to a lane that could not be mapped */
 	UNREAD_SLOTS = 1 << 2,
 	ENDED = 1 << 3,
+	UNSUBMITTED = 1 << 4,
 };
 
 /* The most that any kernel will be asked to take. */
@@ -42,6 +43,8 @@ enum {
 #define COUNT_KINDS 6
 /* A steady stream of work must not keep a poll from returning. */
 #define CALLBACKS_PER_POLL 1024
+/* Messages from lanes between two looks for lanes that have fallen silent. */
+#define RECEIVES_PER_REVIEW 8192
 
 struct arrival;
 
@@ -60,6 +63,7 @@ struct peer {
 	uint32_t sends_until_lane; /* 0 for never */
 	uint32_t last_send; /* where its last ring entry ends */
 	uint64_t stalled_at; /* its progress when we last gave up waiting */
+	uint64_t reviewed_tail; /* of its outlet */
 	uint16_t direct_skips; /* posts until the direct path is tried again */
 	uint16_t direct_pause; /* grows while it fails */
 	uint32_t held; /* operations to it that the layer has yet to post */
@@ -126,7 +130,8 @@ struct endpoint {
 	struct tgw_list queued;
 	struct tgw_list owned; /* from tgw_owned_alloc() */
 	uint32_t lane_changes;
-	void *bounce; /* holds a lane's message during a commit */
+	uint64_t reviewed_positions[TGW_LANES]; /* by the kernel's index */
+	uint64_t next_outlet_review;
 	uint64_t spin_ns;
 	uint32_t kernel_spin_us; /* for the next wait in the kernel */
 	uint64_t lane_traffic_at_sleep;
@@ -324,6 +329,8 @@ void tgw_outlet_close(struct endpoint *ep, uint32_t peer);
 
 /* inlet.c. Returns whether the library may match. */
 bool tgw_inlets_sync(struct endpoint *ep);
+/* Returns whether some lane has brought nothing since the last call. */
+bool tgw_inlets_review(struct endpoint *ep);
 
 /* wait.c */
 struct waiter {

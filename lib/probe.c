@@ -30,14 +30,14 @@ static int probe_lane(struct tgw_endpoint *ep, const struct tgw_inlet *inlet,
 	struct tgw_lane_entry head;
 	struct tgw_key key;
 
-	entry = tgw_inlet_entry(ep, inlet, inlet->position);
+	entry = tgw_inlet_entry(inlet, inlet->position);
 	if (!entry || (inlet->scope ^ probe->key.scope) & probe->mask.scope &
 			      TGW_SCOPE_PEER)
 		return -ENOMSG;
 	head = *entry;
 	key = tgw_inlet_key(inlet, &head);
 	if (!tgw_keys_agree(key, probe->key, probe->mask))
-		return tgw_inlet_entry(ep, inlet,
+		return tgw_inlet_entry(inlet,
 				       inlet->position +
 					       tgw_lane_cells(head.length)) ?
 			       UNDECIDED :

@@ -87,7 +87,7 @@ static int lay_out(struct tgw_setup *setup)
 				     TGW_COUNTERS * sizeof(struct tgw_counter));
 	setup->inline_max = TGW_SHORT_MAX;
 	setup->iov_max = TGW_SEGMENTS_MAX;
-	setup->buffered_max = TGW_LOCAL_EAGER_MAX;
+	setup->buffered_max = max(TGW_LOCAL_EAGER_MAX, TGW_LANE_MESSAGE_MAX);
 	setup->lane_size = TGW_LANE_SIZE;
 	setup->lane_cells = TGW_LANE_CELLS;
 	setup->lane_max = TGW_LANE_MESSAGE_MAX;

@@ -52,6 +52,8 @@ static void enter_locked(struct tgw_endpoint *ep, u32 flags)
 		tgw_wait_wake(ep);
 	if (ep->error)
 		return;
+	if (flags & TGW_ENTER_PRUNE)
+		tgw_lanes_prune(ep);
 	if (flags & TGW_ENTER_ARM)
 		tgw_wait_arm(ep, flags);
 	else if (flags & TGW_ENTER_LANES)
@@ -64,7 +66,7 @@ static int do_enter(struct tgw_endpoint *ep, union argument *arg)
 {
 	const u32 known = TGW_ENTER_SLOTS | TGW_ENTER_LANES | TGW_ENTER_HELP |
 			  TGW_ENTER_ARM | TGW_ENTER_ARM_HELD | TGW_ENTER_WAIT |
-			  TGW_ENTER_WAKE;
+			  TGW_ENTER_WAKE | TGW_ENTER_PRUNE;
 	u32 flags = arg->enter.flags;
 	TGW_DEFINE_BATCH(batch);
 	int err;
@@ -180,6 +182,11 @@ static int do_cancel(struct tgw_endpoint *ep, union argument *arg)
 static int do_lane_open(struct tgw_endpoint *ep, union argument *arg)
 {
 	return tgw_lane_open(ep, arg->lane.peer);
+}
+
+static int do_lane_close(struct tgw_endpoint *ep, union argument *arg)
+{
+	return tgw_lane_close(ep, arg->lane.peer);
 }
 
 static int do_lane_kick(struct tgw_endpoint *ep, union argument *arg)
@@ -348,6 +355,7 @@ static const struct command commands[] = {
 	COMMAND(TGW_IOC_CANCEL, do_cancel, tgw_cancel, cookie,
 		LOCKED | MATCHES),
 	COMMAND(TGW_IOC_LANE_OPEN, do_lane_open, tgw_lane_call, peer, 0),
+	COMMAND(TGW_IOC_LANE_CLOSE, do_lane_close, tgw_lane_call, peer, 0),
 	COMMAND(TGW_IOC_LANE_KICK, do_lane_kick, tgw_lane_call, peer, 0),
 	COMMAND(TGW_IOC_COUNTS, do_counts, tgw_counts, triggered,
 		OUTPUT | LOCKED),

@@ -2,6 +2,7 @@
 /*
  * Lanes: rings that a local sender writes and its receiver reads, both without
  * a system call. The kernel reads one only when it has taken matching over.
+ * lane.c reads them, and lane_life.c opens, maps and closes them.
  */
 #ifndef TGW_ENDPOINT_LANE_H
 #define TGW_ENDPOINT_LANE_H
@@ -11,14 +12,10 @@
 #include <linux/spinlock.h>
 
 #include "glance.h"
+#include "lane_size.h"
 #include "shared.h"
 
-#define TGW_LANE_CELLS 512
-#define TGW_LANE_MESSAGE_MAX 4096
-/* The longest entry can start in the last cell. */
-#define TGW_LANE_SIZE                                                         \
-	PAGE_ALIGN(sizeof(struct tgw_lane) + TGW_LANE_CELLS * TGW_CELL_SIZE + \
-		   TGW_LANE_MESSAGE_MAX)
+#define TGW_LANE_SIZE PAGE_ALIGN(TGW_LANE_BYTES)
 
 struct tgw_endpoint;
 
@@ -31,6 +28,9 @@ struct tgw_lane_state {
 	u64 position;
 	u32 flags;
 	u32 overdraft; /* cells read since the lane was paused */
+	bool lasting; /* it is never pruned */
+	u64 pruned_head; /* where a pruning last found it */
+	unsigned long pruned_time; /* and when first there, in jiffies */
 	struct tgw_marks marks;
 };
 
@@ -52,6 +52,11 @@ void tgw_lanes_init(struct tgw_endpoint *ep, bool enabled);
 void tgw_lanes_committed(struct tgw_endpoint *ep, u64 commit);
 /* Takes matching over, then matches or holds all that waits in the lanes. */
 void tgw_lanes_drain(struct tgw_endpoint *ep);
+/* The same for the lane from @peer. A malformed entry ends the pair. */
+void tgw_lane_drain_or_abort(struct tgw_peer *peer);
+void tgw_lane_set_flag(struct tgw_lane_state *lane, u32 flag, bool on);
+/* Closes the incoming lanes that have stood still since an earlier call. */
+void tgw_lanes_prune(struct tgw_endpoint *ep);
 /* Follows a change to @ep->kernel_only. */
 void tgw_lanes_update_wake(struct tgw_endpoint *ep);
 
@@ -67,6 +72,7 @@ int tgw_lane_read(const struct tgw_lane_state *lane, u64 position,
 		  struct tgw_lane_entry *entry);
 
 int tgw_lane_open(struct tgw_endpoint *ep, u32 number);
+int tgw_lane_close(struct tgw_endpoint *ep, u32 number);
 int tgw_lane_kick(struct tgw_endpoint *ep, u32 number);
 int tgw_lane_map(struct tgw_endpoint *ep, u32 number, bool incoming,
 		 struct vm_area_struct *vma);

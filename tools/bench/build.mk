@@ -2,6 +2,7 @@
 
 $(call mpi_program,bin/mpi-bench,tools/bench/mpi.c)
 $(call program,bin/scale-bench,$(wildcard tools/bench/scale*.c) tools/examples/exchange.c)
+$(call program,bin/native-bench,$(wildcard tools/bench/native*.c),,-D_GNU_SOURCE)
 
 RIG_PACKAGES += libucx-dev
 

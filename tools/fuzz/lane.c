@@ -86,11 +86,13 @@ void honest_takes(struct tgw_key key, const void *bytes, size_t length)
 	require(pattern_holds(bytes, length, number, 0));
 }
 
-void honest_drains_lane(void)
+__attribute__((no_sanitize("coverage"))) void honest_drains_lane(void)
 {
 	struct tgw_lane *lane = lanes[HONEST].out;
 	const struct tgw_lane_entry *entry;
 
+	if (lane->flags & TGW_LANE_CLOSED)
+		return;
 	while ((entry = lane_cell(lane, lane->head))->stamp == lane->head + 1) {
 		honest_takes(entry->key, entry + 1, entry->length);
 		lane->head += tgw_lane_cells(entry->length);
@@ -140,7 +142,8 @@ static void vandalise(void)
 		spoil_entry(lane_cell(lane, position));
 		break;
 	case 3:
-		input_spoil(&lane->head, sizeof(lane->head));
+		input_spoil(&lane->head,
+			    sizeof(lane->head) + sizeof(lane->reading));
 		break;
 	default:
 		input_spoil(&lane->kernel_head, 32);
@@ -286,7 +289,7 @@ static void persist(void)
 
 static void step(void)
 {
-	switch (input_below(13)) {
+	switch (input_below(14)) {
 	case 0:
 		honest_sends(input_below(TAGS + 1));
 		break;
@@ -322,6 +325,9 @@ static void step(void)
 		break;
 	case 9:
 		ambush();
+		break;
+	case 10:
+		module_close_soon(input_below(8));
 		break;
 	default:
 		vandalise();

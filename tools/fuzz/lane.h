@@ -43,6 +43,8 @@ void module_stop(void);
 void module_allow_calls(void);
 /* Catches up with the sends in the ring, and may fall behind from then on. */
 void module_set_pace(bool reads_late, bool settles_late);
+/* Closes the lane to the honest peer at that load from it, or with 0 not at all. */
+void module_close_soon(uint32_t loads);
 
 /* lane.c, called by it. The vandal's turn, in the middle of a call to the library. */
 void meanwhile(void);

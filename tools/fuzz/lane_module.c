@@ -35,7 +35,7 @@ static struct rings rings;
 static struct tgw_control *const control = &rings.control;
 static uint64_t positions[PEERS], clock_ns;
 static struct message held[HELD_MAX];
-static unsigned int held_count, calls;
+static unsigned int held_count, calls, loads_until_closing;
 static uint32_t
 	unsettled; /* where sends start that were read but not passed on */
 static bool vandal_is_dead, slow;
@@ -254,6 +254,26 @@ void module_set_pace(bool reads_late, bool settles_late)
 	control->doorbell = reads_late;
 }
 
+void module_close_soon(uint32_t loads)
+{
+	loads_until_closing = loads;
+}
+
+static void close_honest_lane(void)
+{
+	honest_drains_lane();
+	lanes[HONEST].out->flags |= TGW_LANE_CLOSED;
+}
+
+static void reopen(struct tgw_lane *lane)
+{
+	struct tgw_lane fresh = { .issued = lane->issued,
+				  .settled = lane->settled };
+
+	memset(lane, 0, LANE_SIZE);
+	*lane = fresh;
+}
+
 static int enter(const struct tgw_enter *call)
 {
 	read_submissions();
@@ -319,6 +339,8 @@ int fake_ioctl(int fd, unsigned long command, ...)
 		((struct tgw_peer_info *)argument)->flags = TGW_PEER_LOCAL;
 	else if (command == TGW_IOC_ENTER)
 		errno = -enter(argument);
+	else if (command == TGW_IOC_LANE_OPEN)
+		reopen(lanes[((struct tgw_lane_call *)argument)->peer].out);
 	else if (command == TGW_IOC_PROBE)
 		errno = -probe(argument);
 	return errno ? -1 : 0;
@@ -386,13 +408,21 @@ static bool lies_in(const struct tgw_lane *lane, const void *address)
 	return (uintptr_t)address - (uintptr_t)lane < LANE_SIZE;
 }
 
+static void before_load(const void *address)
+{
+	if (lies_in(lanes[VANDAL].in, address) ||
+	    lies_in(lanes[VANDAL].out, address))
+		meanwhile();
+	else if (loads_until_closing && lies_in(lanes[HONEST].out, address) &&
+		 !--loads_until_closing)
+		close_honest_lane();
+}
+
 /* The compiler calls these before each of the library's loads. */
 #define LOAD_HOOK(bytes)                                      \
 	void __sanitizer_cov_load##bytes(const void *address) \
 	{                                                     \
-		if (lies_in(lanes[VANDAL].in, address) ||     \
-		    lies_in(lanes[VANDAL].out, address))      \
-			meanwhile();                          \
+		before_load(address);                         \
 	}
 
 LOAD_HOOK(1)
@@ -415,6 +445,7 @@ void module_start(void)
 	held_count = 0;
 	clock_ns = 0;
 	calls = 0;
+	loads_until_closing = 0;
 	unsettled = 0;
 	slow = false;
 	vandal_is_dead = false;

@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: MIT
 
 $(call program,bin/tagwire-matchbench,tools/matchbench/main.c kernel/proto/match.c,,\
-	-Itools/shim -Ikernel/proto -fno-strict-aliasing)
+	-Itools/shim -Ikernel/proto -include tools/matchbench/memory.h -fno-strict-aliasing)

@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 
@@ -15,6 +16,7 @@
 #define MIN_STEPS 200000
 #define ROUNDS 7
 #define PEERS 64
+#define HUGE_PAGE ((size_t)2 << 20)
 /* Messages carry noise in these tag bits when their receives ignore them. */
 #define IGNORED 0xffff000000000000ULL
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -62,16 +64,25 @@ struct run {
 	struct tgw_held_queue held_queue;
 };
 
+/* Print "MEASURE KIND VALUE" for tools/bench, from one round each. */
+static bool as_samples;
+
 /* Huge pages where there are any, as for the kernel's own allocations. */
 static void *allocate(size_t size)
 {
-	size_t huge = 2 << 20, whole = (size + huge - 1) / huge * huge;
-	void *memory = aligned_alloc(huge, whole);
+	size_t whole = (size + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+	void *memory = aligned_alloc(HUGE_PAGE, whole);
 
 	if (!memory)
 		err(1, "no room for %zu bytes", size);
 	madvise(memory, whole, MADV_HUGEPAGE);
 	return memory;
+}
+
+void *allocate_table(size_t size)
+{
+	return size < HUGE_PAGE ? calloc(1, size) :
+				  memset(allocate(size), 0, size);
 }
 
 static struct tgw_key message_key(const struct run *run, uint64_t number)
@@ -178,9 +189,10 @@ static double measure(bool held, const struct kind *kind, enum order order,
 {
 	size_t i, steps = depth > MIN_STEPS ? depth : MIN_STEPS;
 	struct run run = { .held = held, .mask = kind->mask, .depth = depth };
+	size_t rounds = as_samples ? 1 : ROUNDS;
 	double costs[ROUNDS], start;
 
-	run.step_count = (ROUNDS + 1) * steps;
+	run.step_count = (rounds + 1) * steps;
 	run.steps = allocate(run.step_count * sizeof(*run.steps));
 	run.entries = allocate(depth * sizeof(*run.entries));
 	tgw_posted_init(&run.posted_queue, random());
@@ -190,7 +202,7 @@ static double measure(bool held, const struct kind *kind, enum order order,
 		add(&run, &run.entries[i], i);
 
 	play(&run, 0, steps);
-	for (i = 1; i <= ROUNDS; i++) {
+	for (i = 1; i <= rounds; i++) {
 		start = cpu_nanoseconds();
 		play(&run, i * steps, (i + 1) * steps);
 		costs[i - 1] = (cpu_nanoseconds() - start) / steps;
@@ -200,20 +212,36 @@ static double measure(bool held, const struct kind *kind, enum order order,
 		take(&run, &run.entries[i]);
 	free(run.entries);
 	free(run.steps);
-	qsort(costs, ROUNDS, sizeof(costs[0]), compare);
-	return costs[ROUNDS / 2];
+	qsort(costs, rounds, sizeof(costs[0]), compare);
+	return costs[rounds / 2];
+}
+
+static void print_sample(const char *measure, const char *queue,
+			 const struct kind *kind, enum order order,
+			 double value)
+{
+	printf("native-match-%s %s/%s/%s %.2f\n", measure, queue, kind->name,
+	       order_names[order], value);
 }
 
 static void print_rows(bool held, const struct kind *kind, size_t depth)
 {
+	const char *queue = held ? "unexpected" : "posted";
 	double shallow, deep;
 
 	for (enum order order = 0; order < ORDERS; order++) {
 		shallow = measure(held, kind, order, SHALLOW);
 		deep = measure(held, kind, order, depth);
-		printf("%-11s %-11s %-7s %8.1f %8.1f %6.2f\n",
-		       held ? "unexpected" : "posted", kind->name,
-		       order_names[order], shallow, deep, deep / shallow);
+		if (as_samples) {
+			print_sample("shallow", queue, kind, order, shallow);
+			print_sample("deep", queue, kind, order, deep);
+			print_sample("ratio", queue, kind, order,
+				     deep / shallow);
+			continue;
+		}
+		printf("%-11s %-11s %-7s %8.1f %8.1f %6.2f\n", queue,
+		       kind->name, order_names[order], shallow, deep,
+		       deep / shallow);
 	}
 }
 
@@ -249,25 +277,38 @@ static size_t parse_depth(int argc, char **argv)
 		return DEFAULT_DEPTH;
 	depth = strtoul(argv[1], &end, 10);
 	if (argc > 2 || *end || depth < SHALLOW || depth > MAX_DEPTH)
-		errx(2, "usage: tagwire-matchbench [DEPTH], from %d to %d",
+		errx(2,
+		     "usage: tagwire-matchbench [--samples] [DEPTH], from %d to %d",
 		     SHALLOW, MAX_DEPTH);
 	return depth;
 }
 
-int main(int argc, char **argv)
+static void print_heading(size_t depth)
 {
-	size_t depth = parse_depth(argc, argv);
-
 	printf("Nanoseconds to find an entry, remove it and add one with a new tag, at two\n"
 	       "depths. \"Order\" is which entry matches: the newest, behind an idle backlog;\n"
 	       "the oldest; or one at random, which caches help least. Median of %d rounds.\n\n",
 	       ROUNDS);
 	printf("%-11s %-11s %-7s %8d %8zu %6s\n", "queue", "receive", "order",
 	       SHALLOW, depth, "ratio");
+}
+
+int main(int argc, char **argv)
+{
+	size_t depth;
+
+	as_samples = argc > 1 && !strcmp(argv[1], "--samples");
+	depth = parse_depth(argc - as_samples, argv + as_samples);
+	if (!as_samples)
+		print_heading(depth);
 	for (int held = 0; held < 2; held++)
 		for (size_t i = 0; i < COUNT(kinds); i++)
 			print_rows(held, &kinds[i], depth);
-	printf("\nOne load from a random entry of %zu takes %.1f ns here.\n",
-	       depth, measure_load(depth));
+	if (as_samples)
+		printf("native-match-deep one-load %.2f\n",
+		       measure_load(depth));
+	else
+		printf("\nOne load from a random entry of %zu takes %.1f ns here.\n",
+		       depth, measure_load(depth));
 	return 0;
 }

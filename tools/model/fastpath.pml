@@ -33,7 +33,7 @@ hidden byte mutant;
 
 /* Bounds and features; "cases" explains them. */
 hidden byte sends[SENDERS], receives, tags, ring_sends, ring_receives;
-hidden byte long_entries, late_lanes, late_calls, late_completions, doorbells;
+hidden byte long_entries, late_lanes, closing_lanes, late_calls, late_completions, doorbells;
 hidden byte intrusions, arming, cancels, probes;
 
 /* The commit word. Its slot and lane are one bit each, and zero if invalid. */
@@ -61,11 +61,11 @@ typedef Cell {
 /* A sender's lane and submission ring. */
 typedef Pair {
 	Cell ring[CELLS];
-	byte head, kernel_head;
+	byte head, kernel_head, reading;
 	byte unsettled;		/* issued and not yet settled */
 	byte sq_entries;	/* written */
 	byte sq;		/* between sq_head and sq_tail */
-	bit wake, doorbell;
+	bit wake, closed, doorbell;
 	bit looking		/* private: the module will read the ring */
 }
 Pair pair[SENDERS];
@@ -97,6 +97,7 @@ init {
 			ring_receives = option("ring_receives");
 			long_entries = option("long_entries");
 			late_lanes = option("late_lanes");
+			closing_lanes = option("closing_lanes");
 			late_calls = option("late_calls");
 			late_completions = option("late_completions");
 			doorbells = option("doorbells");

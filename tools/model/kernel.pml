@@ -293,6 +293,10 @@ inline choose_visit(s)
 		fi
 	:: sender_call[s] == KICK -> sender_call[s] = 0; lanes = 1 << s
 	:: late_lanes && sends[s] && !(lane_list & 1 << s) -> opening = 1 << s
+	:: closing_lanes && lane_list & 1 << s ->
+		closing = 1 << s;
+		lanes = closing;
+		pair[s].closed = !broken(no_fence_after_closed)
 	fi
 }
 
@@ -333,6 +337,14 @@ inline open_lane()
 	opening = 0
 }
 
+/* (K) */
+inline close_lane()
+{
+	pair[closing >> 1].closed = true;
+	lane_list = lane_list & ~closing;
+	closing = 0
+}
+
 inline visit()
 {
 	take_over();
@@ -340,9 +352,10 @@ inline visit()
 	:: d_step { lanes -> read_heads(); drain_step() }
 	:: d_step { !lanes && message -> arrive(message); settle(); message = 0 }
 	:: d_step { opening -> open_lane() }
+	:: d_step { !lanes && closing -> close_lane() }
 	:: d_step { polling -> read_receives(); polling = false }
 	:: atomic {
-		!(lanes || message || opening || polling) ->
+		!(lanes || message || opening || closing || polling) ->
 		publish((TAKEN | HEADS) & ~too_late);
 		break
 	   }
@@ -355,6 +368,7 @@ proctype kernel()
 	byte lanes;		/* still to drain */
 	byte message;		/* from a submission ring */
 	byte opening;		/* a new lane */
+	byte closing;		/* one that is to go */
 	byte named;		/* the slot in the commit word */
 	byte early;		/* what a mutant read too soon */
 	bit committed;		/* the library has, since the last visit */

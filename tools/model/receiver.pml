@@ -169,20 +169,26 @@ inline synchronise(is_probe)
 
 #define lane_empty(l) (!(lanes_seen & 1 << l && has_entry(l, at[l])))
 #define may_commit (word != STAY_OUT && (!(word & ARMED) || broken(commit_while_armed)))
+#define is_wanted(m) (receives_for(m) & (live_receives | in_ring))
 #define head_may_wait (!(live_receives | in_ring) || \
 	(!(m && receives_for(m) & in_ring) || broken(head_waits_with_ring)) && \
-	(!has_entry(l, at[l] + cells) || broken(head_waits_with_more)))
+	(!has_entry(l, at[l] + cells) || !is_wanted(cell(l, at[l] + cells).message) || \
+		broken(head_waits_with_more)))
+
+#define in_place (slot && cells > 1)
 
 inline choose_slot()
 {
 	m = cell(l, at[l]).message;
 	cells = cell(l, at[l]).cells;
 	candidates = (m -> receives_for(m) & live_receives : 0);
-	slot = slots_holding(oldest(candidates)) & (slots_posted ^ taken_seen)
+	slot = slots_holding(oldest(candidates)) & (slots_posted ^ taken_seen);
+	pair[l].reading = (in_place && !broken(reading_not_set) -> at[l] + 1 : 0)
 }
 
 inline next_lane()
 {
+	pair[l].reading = 0;
 	slot = 0;
 	m = 0;
 	cells = 0;
@@ -205,7 +211,8 @@ inline commit_message()
 		reported(found)
 	};
 	d_step {
-		assert(!broken(copy_after_commit) || m == cell(l, at[l] - cells).message);
+		assert(!in_place && !broken(copy_after_commit) ||
+		       m == cell(l, at[l] - cells).message);
 		flip();
 		release_slots(slot)
 	};

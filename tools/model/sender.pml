@@ -6,10 +6,12 @@
 
 #define me pair[s]
 #define more (m & ((1 << sends[s]) - 1) << 4 * s)
-#define has_room(n) (tail + (n) - larger(me.head, me.kernel_head) <= CELLS)
+#define heads larger(me.head, me.kernel_head)
+#define has_room(n) (tail + (n) - heads <= CELLS && \
+	(!me.reading || tail + (n) - (me.reading - 1) <= CELLS || broken(sender_ignores_reading)))
 
 /* (H) Each half stays true once seen, in this order, so one step reads both. */
-#define lane_usable (lane_list & 1 << s && \
+#define lane_usable ((lane_list & 1 << s || me.closed) && !gave_up && \
 	(!me.sq || broken(lane_ignores_sq_head)) && \
 	(!me.unsettled || broken(lane_ignores_settled)))
 
@@ -48,7 +50,35 @@ inline write_stamp()
 	delivered = delivered | m
 }
 
-/* (F), (G) */
+inline write_submission()
+{
+	me.sq_entries = me.sq_entries | m
+}
+
+inline write_tail()
+{
+	me.sq = me.sq | m
+}
+
+/* (K) The call to close returns once the kernel has let go of its lock. */
+inline give_up_lane()
+{
+	d_step {
+		!kernel_active || broken(resend_without_call) ->
+		gave_up = true;
+		if
+		:: heads < tail + cells || broken(resend_ignores_heads) ->
+			write_submission();
+			write_tail();
+			sender_call[s] = ENTER
+		:: else
+		fi
+	}
+}
+
+#define sees_closed (me.closed && !broken(sender_ignores_closed))
+
+/* (F), (G), (K) */
 inline lane_send()
 {
 	atomic {
@@ -69,20 +99,13 @@ inline lane_send()
 		:: else -> write_stamp()
 		fi
 	   };
-		sender_call[s] = (me.wake -> KICK : 0)
+		if
+		:: d_step { !sees_closed -> sender_call[s] = (me.wake -> KICK : 0) }
+		:: sees_closed -> give_up_lane()
+		fi
 	:: d_step { broken(no_fence_after_stamp) -> call = me.wake };
 		d_step { write_stamp(); sender_call[s] = (call -> KICK : 0) }
 	fi
-}
-
-inline write_submission()
-{
-	me.sq_entries = me.sq_entries | m
-}
-
-inline write_tail()
-{
-	me.sq = me.sq | m
 }
 
 /* (A), (B) */
@@ -104,7 +127,7 @@ inline ring_send()
 proctype sender(byte s)
 {
 	byte m = oldest(sent_by(s)), tail, cells;
-	bit call;
+	bit call, gave_up;
 
 	do
 	:: if

@@ -119,6 +119,8 @@ struct tgw_peer_info {
 #define TGW_ENTER_WAIT (1U << 5)
 /* Make the descriptor readable now. */
 #define TGW_ENTER_WAKE (1U << 6)
+/* Close the incoming lanes that have stood still since an earlier such call. */
+#define TGW_ENTER_PRUNE (1U << 7)
 
 #define TGW_FOREVER (~(__u64)0)
 
@@ -185,13 +187,16 @@ struct tgw_cancel {
 };
 
 /**
- * struct tgw_lane_call - argument of TGW_IOC_LANE_OPEN and TGW_IOC_LANE_KICK
+ * struct tgw_lane_call - argument of TGW_IOC_LANE_OPEN, _KICK and _CLOSE
  * @size: sizeof(struct tgw_lane_call)
  * @peer: the lane's receiver
  *
  * OPEN fails with EOPNOTSUPP if the peer is remote or either side has lanes
  * off, ENOTCONN before the first message or after the peer's death, EEXIST if
- * the lane is there, and ENOSPC if either side has all the lanes it may.
+ * the lane is there, EMFILE if the caller has all the lanes that it may, and
+ * ENOSPC if the peer has, or is over its budget. A peer that has no room prunes
+ * its lanes first, as with TGW_ENTER_PRUNE. CLOSE fails with ENXIO if there is no
+ * lane; what is in the lane stays delivered.
  */
 struct tgw_lane_call {
 	__u32 size;
@@ -393,6 +398,7 @@ struct tgw_handlers {
 #define TGW_IOC_DIRECT _IO(TGW_IOC_TYPE, 0x0e)
 #define TGW_IOC_DMABUF_ATTACH _IO(TGW_IOC_TYPE, 0x0f)
 #define TGW_IOC_DMABUF_DETACH _IO(TGW_IOC_TYPE, 0x10)
+#define TGW_IOC_LANE_CLOSE _IO(TGW_IOC_TYPE, 0x11)
 
 /* Offsets for mmap(). They name an object, which must be mapped whole. */
 #define TGW_MAP_RINGS 0

@@ -36,11 +36,14 @@
  *     without BUSY, then rereads all of those and the completion ring.
  *
  * (E) Commit. The library reads commit and goes on if BUSY, CHANGED and ARMED
- *     are clear. It copies the lane's first message aside, finds its slot, and
+ *     are clear. It copies the lane's first cell aside, finds its slot, and
  *     swaps in a word that names the slot, the lane and the lane's next
  *     position. Only then does it fill the user's buffer, flip the slot's bit
  *     back and write the lane's head. The kernel takes a lane's position as
  *     the largest of its own, head, and the one in commit, so it never waits.
+ *     A message of more cells is read in place, when kernel_head may have passed
+ *     it. So the library sets the lane's reading before the swap and clears it
+ *     afterwards, and the sender loads reading after both heads.
  *
  * (F) Lane entries. The sender writes an entry, spoils the stamp of the cell
  *     after it if old bytes there look valid, and writes its own stamp with
@@ -64,6 +67,11 @@
  * (J) Counters. The kernel does an operation's work and then stores the count
  *     with release. To sleep, the library writes wake_at, arms, and reads the
  *     count again.
+ *
+ * (K) Closing. The kernel sets TGW_LANE_CLOSED, fences, drains the lane and
+ *     takes it off the list. A sender that finds the flag after (F) calls
+ *     TGW_IOC_LANE_CLOSE, which waits for all that, and sends its last message
+ *     again unless a head has passed it.
  */
 #ifndef _UAPI_LINUX_TAGWIRE_RINGS_H
 #define _UAPI_LINUX_TAGWIRE_RINGS_H
@@ -386,10 +394,13 @@ struct tgw_control {
 #define TGW_LANE_DEAD (1U << 1)
 /* The receiver is over its budget: send further messages through the ring. */
 #define TGW_LANE_PAUSED (1U << 2)
+/* The pair lives on without this lane, and may open another. */
+#define TGW_LANE_CLOSED (1U << 3)
 
 /**
  * struct tgw_lane - the start of a lane; its ring follows
  * @head: receiver: position after the last message that it committed
+ * @reading: receiver: one more than the position that it is copying from, or 0
  * @receiver_reserved: zero
  * @kernel_head: kernel: position after the last message that it took
  * @flags: kernel: TGW_LANE_*
@@ -400,11 +411,13 @@ struct tgw_control {
  * @kernel_reserved: ignore
  *
  * Both processes can write all of it, which can harm only the messages from
- * this sender to this receiver. Cells before the larger head are free.
+ * this sender to this receiver. Cells before the larger head are free, but for
+ * those from @reading on.
  */
 struct tgw_lane {
 	__aligned_u64 head;
-	__aligned_u64 receiver_reserved[15];
+	__aligned_u64 reading;
+	__aligned_u64 receiver_reserved[14];
 
 	__aligned_u64 kernel_head;
 	__u32 flags;

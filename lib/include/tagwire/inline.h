@@ -20,6 +20,8 @@
 #define TGW_LANE_FLAGS (TGW_DATA | TGW_CONFIRM | TGW_MORE | TGW_UNTAGGED)
 /* The payload that shares a cell with its lane entry. */
 #define TGW_CELL_PAYLOAD (TGW_CELL_SIZE - sizeof(struct tgw_lane_entry))
+/* A sender's fence waits for its cache line, so it asks for that this early. */
+#define TGW_CELLS_AHEAD 8
 
 TGW_INLINE struct tgw_tag tgw_tag96(uint32_t high, uint64_t low)
 {
@@ -78,6 +80,16 @@ TGW_PRIVATE int tgw_list_empty(const struct tgw_list *list)
 TGW_PRIVATE struct tgw_request *tgw_request_of(struct tgw_list *link)
 {
 	return (struct tgw_request *)link;
+}
+
+TGW_PRIVATE void tgw_prefetch_to_write(const void *line)
+{
+#ifdef __x86_64__
+	/* Compilers use this only for a -march that few programs have. */
+	__asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
 }
 
 /* A word is the commonest message, and not worth a call. */
@@ -152,11 +164,11 @@ TGW_PRIVATE void tgw_make_ready(struct tgw_endpoint *ep,
 	tgw_list_append(&ep->ready, &request->link);
 }
 
-TGW_PRIVATE struct tgw_lane_entry *tgw_lane_cell(const struct tgw_endpoint *ep,
-						 struct tgw_lane *lane,
+TGW_PRIVATE struct tgw_lane_entry *tgw_lane_cell(struct tgw_lane *lane,
+						 uint32_t mask,
 						 uint64_t position)
 {
-	size_t offset = (position & ep->lane_mask) * TGW_CELL_SIZE;
+	size_t offset = (size_t)((uint32_t)position & mask) * TGW_CELL_SIZE;
 
 	return (struct tgw_lane_entry *)((char *)(lane + 1) + offset);
 }
@@ -188,8 +200,8 @@ TGW_PRIVATE int tgw_lane_write(struct tgw_endpoint *ep, uint32_t peer,
 		return 0;
 
 	lane = outlet->lane;
-	entry = tgw_lane_cell(ep, lane, tail);
-	after = tgw_lane_cell(ep, lane, next);
+	entry = tgw_lane_cell(lane, outlet->mask, tail);
+	after = tgw_lane_cell(lane, outlet->mask, next);
 	/* (F): old payload must not pass for the next entry. */
 	if (tgw_unlikely(tgw_read(after->stamp) == (uint32_t)(next + 1)))
 		tgw_release(after->stamp, (uint32_t)next);
@@ -200,6 +212,8 @@ TGW_PRIVATE int tgw_lane_write(struct tgw_endpoint *ep, uint32_t peer,
 	entry->data = data;
 	tgw_release(entry->stamp, (uint32_t)(tail + 1));
 	outlet->tail = next;
+	tgw_prefetch_to_write(tgw_lane_cell(lane, outlet->mask,
+					    next + TGW_CELLS_AHEAD));
 
 	/* (G): either the kernel's drain sees the entry or we see WAKE. */
 	tgw_fence();
@@ -329,11 +343,10 @@ TGW_INLINE int tgw_post_recv(struct tgw_endpoint *ep, uint32_t peer,
 
 /* The entry at @position of a lane, if the sender has written it. */
 TGW_PRIVATE const struct tgw_lane_entry *
-tgw_inlet_entry(const struct tgw_endpoint *ep, const struct tgw_inlet *inlet,
-		uint64_t position)
+tgw_inlet_entry(const struct tgw_inlet *inlet, uint64_t position)
 {
 	const struct tgw_lane_entry *entry =
-		tgw_lane_cell(ep, inlet->lane, position);
+		tgw_lane_cell(inlet->lane, inlet->mask, position);
 
 	/* (F): the entry comes before its stamp. */
 	if (tgw_acquire(entry->stamp) != (uint32_t)(position + 1))
@@ -384,11 +397,13 @@ TGW_PRIVATE void tgw_inlet_advance(struct tgw_endpoint *ep,
 	inlet->position = next;
 	tgw_release(inlet->lane->head, next);
 	ep->control->lane_receives++;
+	if (tgw_unlikely(!--ep->until_review))
+		ep->attention |= TGW_ATTENTION_REVIEW;
 }
 
 /*
- * (E): gives @request the lane's first message, of which @copy and @bytes are a
- * private copy. Returns 0 if the kernel has been there since we last looked.
+ * (E): gives @request the lane's first message, of whose header @copy is a private
+ * copy. Returns 0 if the kernel has been there since we last looked.
  */
 TGW_PRIVATE int tgw_commit(struct tgw_endpoint *ep, struct tgw_inlet *inlet,
 			   const struct tgw_lane_entry *copy, const void *bytes,
@@ -432,6 +447,7 @@ TGW_PRIVATE int tgw_inlet_drain(struct tgw_endpoint *ep,
 				const struct tgw_lane_entry *entry)
 {
 	struct tgw_request *request;
+	int first = 1;
 	struct {
 		struct tgw_lane_entry entry;
 		char bytes[TGW_CELL_PAYLOAD];
@@ -442,12 +458,16 @@ TGW_PRIVATE int tgw_inlet_drain(struct tgw_endpoint *ep,
 		__builtin_memcpy(&copy, entry, sizeof(copy));
 		__asm__ __volatile__("" : : "r"(&copy) : "memory");
 		request = tgw_live_match(ep, tgw_inlet_key(inlet, &copy.entry));
+		/* The program may post its receive before it polls again. */
+		if (!request && !first && !(ep->ring_receives | ep->handlers))
+			return 0;
+		first = 0;
 		if (!request || copy.entry.length > TGW_CELL_PAYLOAD)
 			return tgw_slow_inlet(ep, inlet);
 		if (!tgw_commit(ep, inlet, &copy.entry, copy.bytes, request) ||
 		    (tgw_list_empty(&ep->live) && !ep->ring_receives))
 			return 1;
-		entry = tgw_inlet_entry(ep, inlet, inlet->position);
+		entry = tgw_inlet_entry(inlet, inlet->position);
 	} while (entry);
 	return 0;
 }
@@ -468,7 +488,7 @@ TGW_PRIVATE void tgw_poll_inlets(struct tgw_endpoint *ep)
 		if (next >= ep->inlet_count)
 			next = 0;
 		inlet = &ep->inlets[next++];
-		entry = tgw_inlet_entry(ep, inlet, inlet->position);
+		entry = tgw_inlet_entry(inlet, inlet->position);
 		if (!entry)
 			continue;
 		ep->next_inlet = next;

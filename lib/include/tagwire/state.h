@@ -13,13 +13,16 @@
 #define TGW_REQUEST_READY 1 /* on the ready list */
 #define TGW_REQUEST_LIVE 2 /* in a slot, and on the live list */
 
+/* The one bit of tgw_endpoint.attention that the inline functions set. */
+#define TGW_ATTENTION_REVIEW 1U
+
 /* The way to one peer. A @limit of 0 and no @watched force the slow paths. */
 struct tgw_outlet {
 	struct tgw_lane *lane;
 	uint64_t tail;
 	uint64_t limit; /* how far @tail may go without another look */
 	uint32_t watched; /* the kernel will report this peer's death */
-	uint32_t reserved;
+	uint32_t mask; /* the cells of the lane, less one */
 };
 
 /* A lane from a peer. */
@@ -27,7 +30,8 @@ struct tgw_inlet {
 	struct tgw_lane *lane;
 	uint64_t position;
 	uint64_t scope; /* the sender, as in a key */
-	uint64_t commit; /* the bits of the commit word that name this lane */
+	uint32_t commit; /* the bits of the commit word that name this lane */
+	uint32_t mask; /* as in an outlet */
 };
 
 struct tgw_endpoint {
@@ -35,8 +39,8 @@ struct tgw_endpoint {
 	struct tgw_slot *slots;
 	struct tgw_outlet *outlets; /* by peer */
 	uint32_t outlet_count;
-	uint32_t lane_max;
-	uint32_t lane_mask;
+	uint32_t lane_max; /* longer messages are left to tgw_slow_send() */
+	uint32_t until_review; /* messages from lanes; the last sets @attention */
 	uint32_t inject_max;
 	uint32_t cq_head;
 	uint32_t attention; /* not 0: posts and polls need tgw_slow_sync() */
@@ -52,6 +56,7 @@ struct tgw_endpoint {
 	uint32_t next_inlet; /* where a poll starts, so that lanes take turns */
 	uint32_t handlers; /* not 0: lanes may hold active messages for us */
 	uint32_t callbacks; /* not 0: polls need tgw_slow_poll() */
+	uint64_t reserved[8];
 	struct tgw_inlet inlets[TGW_LANES];
 };
 

@@ -37,7 +37,7 @@ int fuzzy_call(struct player *player, unsigned long command, void *argument,
 void act_enter(void)
 {
 	struct player *player = pick_player();
-	struct tgw_enter enter = { .size = sizeof(enter), .flags = pick(128) };
+	struct tgw_enter enter = { .size = sizeof(enter), .flags = pick(256) };
 	struct pollfd events = { .fd = player->raw.fd, .events = POLLIN };
 
 	/* Sleeping gives the workers and the far host their turn. */

@@ -442,6 +442,8 @@ void act_lane(void)
 		lane->shared->head += pick_edge();
 	if (!one_in(3))
 		fuzzy_call(player, TGW_IOC_LANE_KICK, &kick, sizeof(kick));
+	if (player->lawless && one_in(32))
+		fuzzy_call(player, TGW_IOC_LANE_CLOSE, &kick, sizeof(kick));
 }
 
 /* Claims to have matched a lane's message with a slot. */

@@ -39,6 +39,7 @@ static const struct command commands[] = {
 	{ TGW_IOC_PROBE, { .probe = { sizeof(struct tgw_probe), .mask = ANY_TAGGED } }, -ENOMSG },
 	{ TGW_IOC_CANCEL, { .cancel = { sizeof(struct tgw_cancel) } }, -EALREADY },
 	{ TGW_IOC_LANE_OPEN, { .lane = { sizeof(struct tgw_lane_call) } }, -ENOTCONN },
+	{ TGW_IOC_LANE_CLOSE, { .lane = { sizeof(struct tgw_lane_call) } }, -ENXIO },
 	{ TGW_IOC_COUNTS, { .counts = { sizeof(struct tgw_counts) } }, 0 },
 };
 
@@ -145,6 +146,7 @@ TEST_F(device, unknown_commands_and_peers)
 	require_equal(-EBADSLT, call(fd, TGW_IOC_PEER_GET, &info));
 	require_equal(-EBADSLT, call(fd, TGW_IOC_LANE_OPEN, &lane));
 	require_equal(-EBADSLT, call(fd, TGW_IOC_LANE_KICK, &lane));
+	require_equal(-EBADSLT, call(fd, TGW_IOC_LANE_CLOSE, &lane));
 }
 
 TEST(setup_comes_first_and_once)

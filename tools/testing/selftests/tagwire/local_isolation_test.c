@@ -93,7 +93,7 @@ static void misuse_descriptors(struct side *unused, int user)
 
 	become(user);
 	fd = pass_descriptor(sockets[1], -1);
-	for (int number = 0; number <= _IOC_NR(TGW_IOC_DMABUF_DETACH); number++)
+	for (int number = 0; number <= _IOC_NR(TGW_IOC_LANE_CLOSE); number++)
 		require_equal(-EPERM,
 			      call(fd, _IO(TGW_IOC_TYPE, number), &setup));
 	require(!map_object(fd, TGW_MAP_RINGS, PAGE) && errno == EPERM);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Lanes and slots: who gets them, and processes that scribble on them. */
+#include <signal.h>
+#include <sys/mman.h>
 #include <sys/param.h>
 
 #include "pair.h"
@@ -238,18 +240,41 @@ TEST(either_side_can_refuse_lanes)
 	require_equal(0, stats_of(&without).lane_sends);
 }
 
-static bool gets_a_lane(struct side *sender, struct side *receiver)
+/* Makes each the other's peer, and returns whether some messages took a lane. */
+static bool uses_a_lane(struct side *sender, struct side *receiver)
 {
-	*sender = (struct side){ .way = WAY_LANES };
-	open_side(sender, NULL);
+	uint64_t before = stats_of(sender).lane_sends;
+
 	sender->peer = add_side(sender, receiver);
 	receiver->peer = add_side(receiver, sender);
 	for (int tag = 0; tag < 20; tag++)
 		transfer(sender, receiver, tag, 8);
-	return stats_of(sender).lane_sends;
+	return stats_of(sender).lane_sends > before;
 }
 
-TEST_F_TIMEOUT(once, lanes_are_capped_and_return_with_a_death, PAIR_TIMEOUT)
+static struct side *fresh(struct side *side)
+{
+	*side = (struct side){ .way = WAY_LANES };
+	open_side(side, NULL);
+	return side;
+}
+
+static bool gets_a_lane(struct side *sender, struct side *receiver)
+{
+	return uses_a_lane(fresh(sender), receiver);
+}
+
+/* It is busy until it has one. */
+static void earn_a_lane(struct side *sender, struct side *receiver)
+{
+	uint64_t deadline = now() + PATIENCE;
+
+	while (!uses_a_lane(sender, receiver))
+		require(now() < deadline);
+}
+
+TEST_F_TIMEOUT(once, lanes_are_capped_and_go_to_those_who_use_them,
+	       PAIR_TIMEOUT)
 {
 	int cap = read_number(LANES_PARAMETER, "");
 	struct side receiver = { .way = WAY_LANES }, senders[TGW_LANES + 1];
@@ -261,4 +286,89 @@ TEST_F_TIMEOUT(once, lanes_are_capped_and_return_with_a_death, PAIR_TIMEOUT)
 	}
 	close_side(&senders[0]);
 	require(gets_a_lane(&senders[0], &receiver));
+
+	set_case("silent senders give way, and lose nothing");
+	put(&senders[1], 1, 8);
+	earn_a_lane(&senders[cap], &receiver);
+	put(&senders[1], 1, 9);
+	receiver.peer = add_side(&receiver, &senders[1]);
+	take(&receiver, 1, 8);
+	take(&receiver, 1, 9);
+	require_equal(-ENOMSG, probe_now(&receiver, 1));
+	earn_a_lane(&senders[1], &receiver);
+
+	set_case("a sender gives up its silent lanes");
+	for (int i = 0; i <= cap; i++)
+		require_equal(i < cap, uses_a_lane(&receiver, &senders[i]));
+	earn_a_lane(&receiver, &senders[cap]);
+	earn_a_lane(&receiver, &senders[1]);
+}
+
+TEST_F_TIMEOUT(once, busy_receiver_stops_polling_a_silent_lane, PAIR_TIMEOUT)
+{
+	uint64_t deadline = now() + PATIENCE;
+	struct side receiver, silent, busy;
+
+	require(gets_a_lane(&silent, fresh(&receiver)));
+	require(gets_a_lane(&busy, &receiver));
+	require_equal(2, receiver.ep->inlet_count);
+	while (receiver.ep->inlet_count == 2) {
+		require(now() < deadline);
+		transfer(&busy, &receiver, 1, 8);
+	}
+	earn_a_lane(&silent, &receiver);
+}
+
+TEST(early_messages_stay_in_their_lane_beside_a_wildcard)
+{
+	struct op *standing;
+	struct side a, b;
+	uint64_t calls;
+
+	meet_both(&a, &b, WAY_LANES, NULL);
+	standing = start_masked(&b, TGW_PEER_ANY, 99, UINT64_MAX, 8);
+	calls = stats_of(&b).syscalls;
+	for (int tag = 0; tag < 6; tag++)
+		put(&a, tag, 100);
+	require_equal(-EINPROGRESS, tgw_test(b.ep, &standing->request));
+	take(&b, 0, 100);
+	require_equal(calls, stats_of(&b).syscalls);
+	put(&a, 99, 8);
+	require_equal(0, tgw_test(b.ep, &standing->request));
+}
+
+#define LAPPING_LENGTH 4000
+#define LAPPING_MESSAGES 50
+
+static struct side *lapping_sender;
+static void *guarded;
+
+/* The lane fills, and the module empties it, in the middle of a receiver's copy. */
+static void lap_the_lane(int signal)
+{
+	for (int tag = 1; tag <= LAPPING_MESSAGES; tag++)
+		put(lapping_sender, tag, LAPPING_LENGTH);
+	require(!mprotect(guarded, LAPPING_LENGTH, PROT_READ | PROT_WRITE));
+}
+
+TEST(sender_spares_the_message_that_is_being_copied)
+{
+	const struct sigaction action = { .sa_handler = lap_the_lane,
+					  .sa_flags = SA_RESETHAND };
+	struct op *sent = new_message(0, LAPPING_LENGTH);
+	struct tgw_request request;
+	struct side a, b;
+
+	meet_both(&a, &b, WAY_LANES, NULL);
+	lapping_sender = &a;
+	guarded = mmap(NULL, LAPPING_LENGTH, PROT_NONE,
+		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	require(guarded != MAP_FAILED && !sigaction(SIGSEGV, &action, NULL));
+	post_recv(&b, 0, guarded, LAPPING_LENGTH, &request);
+	put(&a, 0, LAPPING_LENGTH);
+	require_equal(0, await_request(&b, &request));
+	require(!memcmp(guarded, sent->buffer, LAPPING_LENGTH));
+	for (int tag = 1; tag <= LAPPING_MESSAGES; tag++)
+		take(&b, tag, LAPPING_LENGTH);
+	require(uses_a_lane(&a, &b));
 }

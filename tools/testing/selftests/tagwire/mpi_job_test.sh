@@ -91,7 +91,8 @@ expect_semantics()
 	counted tagwire run -- mpirun "${options[@]}" mpi-checks "${all[@]}" >"$dir/output"
 	expect_passed "${all[@]}"
 	expect_equal "${count[accesses]}" 0
-	expect_counted messages $BACKLOG send_buffered 1 send_zero_copy 1
+	expect_counted messages $BACKLOG send_zero_copy 1
+	((${#hosts[@]} == 1)) || expect_counted send_buffered 1
 	((${#hosts[@]} > 1)) || expect_counted lanes_opened 2 lane_sent 1
 }
 

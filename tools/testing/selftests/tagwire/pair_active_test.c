@@ -152,7 +152,8 @@ PAIR_TEST(unreadable_message_fails_and_later_ones_go_on)
 		require_equal(0, tgw_post_active(self->ep, self->peer,
 						 CHECKED_ID, UINT64_MAX,
 						 path ? unreadable : NULL,
-						 path_lengths[path], 0,
+						 path_lengths[path],
+						 path ? past_lane(self) : 0,
 						 &request, NULL));
 		next = start_active(self, SHORT_LENGTH, FORM_PLAIN);
 		require_equal(-EFAULT, await_request(self, &request));

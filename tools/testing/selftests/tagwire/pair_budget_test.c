@@ -12,7 +12,7 @@
 #define OVERSHOOT 100
 #define FLOOD 250
 /* Long enough that few fit in a lane. */
-#define FLOOD_LENGTH 1200
+#define FLOOD_LENGTH 2400
 #define BULKY_FLOOD 100
 
 static const struct tgw_options few_messages = { .held_messages = BUDGET };

@@ -134,7 +134,7 @@ FABRIC_TEST(every_call_goes_through_the_module)
 
 	eventually(module_count(self->leader ? "send_zero_copy" : "arrived") >=
 		   (self->leader ? rendezvous + copied : arrived + 2 * copied));
-	if (self->leader)
+	if (self->leader && self->way != WAY_LANES)
 		require(module_count("send_buffered") >= buffered + copied);
 	if (self->way == WAY_LANES)
 		eventually(module_count("lane_sent") > lane_sent);

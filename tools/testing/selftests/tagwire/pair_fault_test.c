@@ -39,7 +39,9 @@ static void *flawed_buffer(enum flaw flaw, bool sink, size_t length)
 
 static int send_flawed(struct side *self, enum flaw flaw, size_t length)
 {
-	return send_from(self, 1, flawed_buffer(flaw, false, length), length);
+	return tgw_send(self->ep, self->peer, tgw_tag64(1), 0,
+			flawed_buffer(flaw, false, length), length,
+			past_lane(self));
 }
 
 static int recv_flawed(struct side *self, enum flaw flaw, size_t length)
@@ -72,7 +74,8 @@ PAIR_TEST(bad_sink)
 	meet(self, NULL);
 	for (int flaw = 0; flaw < FLAWS; flaw++) {
 		if (self->leader) {
-			put(self, 1, BUFFERED_LENGTH);
+			finish_send(self, start_send(self, 1, BUFFERED_LENGTH,
+						     past_lane(self)));
 			finish_with(self, start_send(self, 1, LONG_LENGTH, 0),
 				    -EREMOTEIO);
 		} else {

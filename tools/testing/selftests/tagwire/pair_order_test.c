@@ -13,6 +13,8 @@
 #include "support/region.h"
 
 #define TINY ((size_t)16)
+/* A message of this length goes as a vector, or the library would copy it. */
+#define BUFFERED (6 * KIB)
 #define LONG (32 * KIB + 8)
 #define AREA (10 * PAGE)
 #define HANDLER 3
@@ -49,9 +51,9 @@ static const struct step earlier_steps[] = {
 	{ "long get", LONG, TGW_OP_GET, AT_EITHER },
 	{ "atomic", KIB, TGW_OP_ATOMIC, AT_EITHER },
 	{ "fetch", KIB, TGW_OP_FETCH, AT_EITHER },
-	{ "buffered send", 6 * KIB, TGW_OP_SEND, AT_INITIATOR },
+	{ "buffered send", BUFFERED, TGW_OP_SEND, AT_INITIATOR },
 	{ "long send", LONG, TGW_OP_SEND, AT_EITHER },
-	{ "buffered active", 6 * KIB, TGW_OP_ACTIVE, AT_INITIATOR },
+	{ "buffered active", BUFFERED, TGW_OP_ACTIVE, AT_INITIATOR },
 	{ "long active", LONG, TGW_OP_ACTIVE, AT_INITIATOR },
 };
 
@@ -203,7 +205,14 @@ static int post(struct cell *cell, enum turn turn, unsigned int flags)
 	struct tgw_endpoint *ep = cell->side.ep;
 	struct tgw_atomic add = { TGW_ATOMIC_ADD, TGW_UINT64, step->length / 8,
 				  .operands = buffer };
+	const struct iovec vector = { buffer, step->length };
 
+	if (step->length == BUFFERED && step->opcode == TGW_OP_SEND)
+		return tgw_post_sendv(ep, at.peer, tgw_tag64(TAG), 0, &vector,
+				      1, flags, request, NULL);
+	if (step->length == BUFFERED)
+		return tgw_post_activev(ep, at.peer, HANDLER, turn, NULL, 0,
+					&vector, 1, flags, request, NULL);
 	switch (step->opcode) {
 	case TGW_OP_PUT:
 		return tgw_post_put(ep, at, 0, buffer, step->length, flags,

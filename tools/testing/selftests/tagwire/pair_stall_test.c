@@ -106,8 +106,9 @@ static void stall_a_transfer(struct side *self, enum stalled stalled,
 	}
 	meet(self, NULL);
 	barrier(self);
-	op = stalled == STALLED_SOURCE ? start_recv(self, 1, length) :
-					 start_send(self, 1, length, 0);
+	op = stalled == STALLED_SOURCE ?
+		     start_recv(self, 1, length) :
+		     start_send(self, 1, length, past_lane(self));
 	barrier(self);
 	talk_past_the_stall(self);
 	finish_with(self, op, killed ? -ECONNRESET : 0);

@@ -42,6 +42,12 @@ void verify_blank(const void *bytes, size_t length);
 /* The buffer has the first @length bytes of message @tag, and nothing else. */
 void verify_op(const struct op *op, uint64_t tag, size_t length);
 
+/* Flags that keep a message out of a lane, so that the module copies it. */
+static inline unsigned int past_lane(const struct side *self)
+{
+	return self->way == WAY_LANES ? TGW_FENCE : 0;
+}
+
 /* To and from @self->peer. */
 struct op *start_send(struct side *self, uint64_t tag, size_t length,
 		      unsigned int flags);
