@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # The part that runs one MPI program on tagwire, and on Open MPI's own transports.
 
-# mpi_job NAME RANKS. Naming a pml makes Open MPI fail rather than take another.
+# mpi_job NAME RANKS [ARGUMENT]. Naming a pml makes Open MPI fail rather than take another.
 mpi_job()
 {
 	local launcher=(mpirun) output
@@ -15,7 +15,7 @@ mpi_job()
 	# On two CPUs, however many the host has.
 	(($2 == 2)) || launcher=(taskset -c '0,1' "${launcher[@]}" --oversubscribe --bind-to none
 				 --mca mpi_yield_when_idle 1)
-	if ! output=$(timeout -v $((4 * PATIENCE)) "${launcher[@]}" -np "$2" mpi-bench </dev/null); then
+	if ! output=$(timeout -v $((4 * PATIENCE)) "${launcher[@]}" -np "$2" mpi-bench "${@:3}" </dev/null); then
 		say "$1 failed on $2 ranks; going on without it"
 		return
 	fi
@@ -23,10 +23,19 @@ mpi_job()
 		<<<"$output"
 }
 
+# Latency and rate vary most from launch to launch, and the rest takes long.
+mpi_round()
+{
+	local only=()
+
+	((!round)) || only=(short)
+	take_turns mpi_job 2 "${only[@]}"
+}
+
 part_mpi()
 {
 	contenders=(tagwire ob1 ucx control:ob1)
-	in_rounds "$launches" take_turns mpi_job 2
+	in_rounds "$rounds" mpi_round
 }
 
 allreduce_round()
