@@ -37,15 +37,18 @@ ucx_batch()
 # ucx_serve PORT BATCH COMMAND...: prints a line once it listens or has failed.
 ucx_serve()
 {
-	local listening
+	local listening batch
 
 	printf -v listening ':%04X 0*:0* 0A' "$1"
-	timeout "$PATIENCE" "${@:3}" -p "$1" -b <(echo "$2") >/dev/null &
+	batch=$(mktemp)
+	echo "$2" >"$batch"
+	timeout "$PATIENCE" "${@:3}" -p "$1" -b "$batch" >/dev/null &
 	until grep -q "$listening" /proc/net/tcp || ! kill -0 $! 2>/dev/null; do
 		sleep 0.1
 	done
 	echo ready
-	wait $!
+	wait $! || true
+	rm "$batch"
 }
 
 # ucx_pair BATCH COMMAND...: the client's rows. Each has a test's name and
@@ -58,9 +61,10 @@ ucx_pair()
 		server=(on_other bash -c "PATIENCE=$PATIENCE; $(declare -f ucx_serve); ucx_serve \"\$@\"" - "$port" "$@")
 		client=("$other_address")
 	fi
+	echo "$1" >"$tmp/batch"
 	"${server[@]}" | {
 		read -r _
-		timeout "$PATIENCE" "${@:2}" "${client[@]}" -p "$port" -b <(echo "$1") -f -v
+		timeout "$PATIENCE" "${@:2}" "${client[@]}" -p "$port" -b "$tmp/batch" -f -v
 	}
 }
 

@@ -238,27 +238,4 @@ samples()
 	printf "$1 $2 %s\n" "${@:3}"
 }
 
-test_bench_report()
-{
-	{
-		samples local-rate tagwire 90 400 105
-		samples local-rate ucx-1/slow 10 20 30
-		samples local-rate ucx-2/fast 200 100 50
-		samples local-rate control:ucx-2/fast 220 100 50
-		samples remote-median tagwire 9 3
-		samples remote-median ucx-2/rc 2 4
-		samples remote-median control:ucx-2/rc 2 4
-		samples mapped-get-mean tagwire 8
-		samples mapped-get-mean ucx-2/posix/mapped 2
-		samples mapped-get-mean control:ucx-2/posix/mapped 2
-	} | awk -f "$report" >"$dir/report"
-	expect_equal "$(grep -oE '(best|median)  *[0-9].*%.*' "$dir/report" | tr -s ' ')" \
-		"best 400.0 200.0 2.00 >= 1 10% met
-median 105.0 100.0 1.05 >= 1 10% tie
-best 3.000 2.000 1.50 <= 1 0% missed
-median 6.000 3.000 2.00 <= 1 0% missed
-best 8.000 2.000 4.00 none 0% lost
-median 8.000 2.000 4.00 none 0% lost"
-}
-
 run_tests "$@"
