@@ -20,7 +20,7 @@ man_pages = [
         ("access", "tagwire-access", 7, "remote memory and the rules of order"),
         ("counters", "tagwire-counters", 7, "counters and triggered operations"),
         ("active", "tagwire-active", 7, "active messages"),
-        ("mpi", "tagwire-mpi", 7, "MPI and the libfabric provider"),
+        ("mpi", "tagwire-mpi", 7, "MPI, the Open MPI component and the libfabric provider"),
     ]
 ]
 man_make_section_directory = True
