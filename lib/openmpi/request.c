@@ -26,6 +26,12 @@ int request_abandon(struct request *request, int error)
 	return error;
 }
 
+static void set_error(struct request *request, int error)
+{
+	request->ompi.req_status.MPI_ERROR = error;
+	__atomic_store_n(&pml.has_failures, true, __ATOMIC_RELAXED);
+}
+
 static void note_failure(struct request *request, int err)
 {
 	ompi_status_public_t *status = &request->ompi.req_status;
@@ -34,12 +40,10 @@ static void note_failure(struct request *request, int err)
 		status->MPI_SOURCE = request->envelope.rank;
 		status->MPI_TAG = request->envelope.tag;
 	}
-	if (err == -ECANCELED) {
+	if (err == -ECANCELED)
 		status->_cancelled = true;
-		return;
-	}
-	status->MPI_ERROR = mpi_error(err, request->envelope.rank);
-	__atomic_store_n(&pml.has_failures, true, __ATOMIC_RELAXED);
+	else
+		set_error(request, mpi_error(err, request->envelope.rank));
 }
 
 void request_settle(struct request *request)
@@ -77,29 +81,29 @@ int request_persist(struct request *request, int (*start)(struct request *),
 	return OMPI_SUCCESS;
 }
 
-static int restart(struct request *request)
+/* Open MPI calls no error handler for a failed start, so the wait reports it. */
+static void restart(struct request *request)
 {
 	int error;
 
 	OPAL_THREAD_ADD_FETCH32(&request->references, 1);
 	request->ompi.req_complete = REQUEST_PENDING;
 	request->ompi.req_state = OMPI_REQUEST_ACTIVE;
+	request->ompi.req_status.MPI_ERROR = MPI_SUCCESS;
 	error = request->start(request);
-	if (error) {
-		request->ompi.req_complete = REQUEST_COMPLETED;
-		request->ompi.req_state = OMPI_REQUEST_INACTIVE;
-	}
-	return error;
+	if (!error)
+		return;
+	request->ompi.req_status = ompi_status_empty;
+	set_error(request, error);
+	ompi_request_complete(&request->ompi, true);
 }
 
 int pml_start(size_t count, ompi_request_t **requests)
 {
-	int error = OMPI_SUCCESS;
-
-	for (size_t i = 0; i < count && !error; i++)
+	for (size_t i = 0; i < count; i++)
 		if (requests[i] && requests[i]->req_type == OMPI_REQUEST_PML)
-			error = restart(request_of(requests[i]));
-	return error;
+			restart(request_of(requests[i]));
+	return OMPI_SUCCESS;
 }
 
 static int request_free(ompi_request_t **handle)

@@ -60,6 +60,7 @@ static inline struct request *request_new(struct envelope envelope,
 		return NULL;
 	OMPI_REQUEST_INIT(&request->ompi, false);
 	request->ompi.req_state = OMPI_REQUEST_ACTIVE;
+	request->ompi.req_status.MPI_ERROR = MPI_SUCCESS;
 	request->ompi.req_mpi_object.comm = envelope.comm;
 	OBJ_RETAIN(envelope.comm);
 	request->references = 2;

@@ -28,9 +28,10 @@ static const char usage[] =
 	"       LAUNCHER tagwire run -- PROGRAM...    srun tagwire run -- ./app\n"
 	"\n"
 	"Runs a command with the settings that make Open MPI and MPICH use tagwire and\n"
-	"nothing else, and with a TAGWIRE_JOB_KEY for this job unless one is set. Fails\n"
-	"if the module or the libfabric provider is missing, or if a setting of yours\n"
-	"selects another transport.\n";
+	"nothing else, and with a TAGWIRE_JOB_KEY for this job unless one is set. Ranks\n"
+	"of Open MPI 4.1 get tagwire's own component where it suits them, and all others\n"
+	"the libfabric provider. Fails if the module or the provider is missing, or if a\n"
+	"setting of yours selects another transport.\n";
 
 /*
  * Open MPI hands its ranks on other hosts only the variables named OMPI_*, and

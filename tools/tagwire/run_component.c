@@ -46,6 +46,23 @@ static bool parent_has_loaded(const char *library)
 	return found;
 }
 
+/* A program that spawns without mpirun starts one, but is not its rank. */
+static bool parent_serves_a_singleton(void)
+{
+	FILE *words = fopen(text("/proc/%d/cmdline", getppid()), "re");
+	bool found = false;
+	char *word = NULL;
+	size_t size = 0;
+
+	if (!words)
+		return false;
+	while (!found && getdelim(&word, &size, '\0', words) > 0)
+		found = !strcmp(word, "--singleton-died-pipe");
+	free(word);
+	fclose(words);
+	return found;
+}
+
 /*
  * It has Open MPI's structures compiled in, which differ between series and with
  * the options of a build. So the version alone would not do.
@@ -54,7 +71,8 @@ bool component_suits_launcher(const char *self)
 {
 	return COMPONENT_LAUNCHER[0] && is_open_mpi_rank() &&
 	       has_component(component_directory(self)) &&
-	       parent_has_loaded(COMPONENT_LAUNCHER);
+	       parent_has_loaded(COMPONENT_LAUNCHER) &&
+	       !parent_serves_a_singleton();
 }
 
 void offer_component(const char *self)

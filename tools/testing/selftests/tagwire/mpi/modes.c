@@ -89,6 +89,22 @@ static void restart(init_fn *init, int bytes, int rounds)
 	free(out);
 }
 
+static void overflow_attached(void)
+{
+	void *out = allocate(2 * ATTACHED);
+	MPI_Request request;
+	int error;
+
+	MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+	MPI_Bsend_init(out, 2 * ATTACHED, MPI_BYTE, partner, 5, comm, &request);
+	error = MPI_Start(&request);
+	EXPECT(!error &&
+	       MPI_Wait(&request, MPI_STATUS_IGNORE) == MPI_ERR_BUFFER);
+	if (request != MPI_REQUEST_NULL)
+		MPI_Request_free(&request);
+	free(out);
+}
+
 void check_persistent(void)
 {
 	init_fn *const inits[] = { MPI_Send_init, MPI_Ssend_init,
@@ -100,6 +116,7 @@ void check_persistent(void)
 	}
 	attach();
 	restart(MPI_Bsend_init, MEDIUM, 2 * ROUNDS);
+	overflow_attached();
 	detach();
 }
 

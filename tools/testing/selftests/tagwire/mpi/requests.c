@@ -196,6 +196,7 @@ void check_death(void)
 	EXPECT(MPI_Waitall(2, requests, statuses) == MPI_ERR_IN_STATUS);
 	EXPECT(statuses[0].MPI_ERROR == MPI_ERR_PENDING);
 	EXPECT(statuses[1].MPI_ERROR == MPI_ERR_OTHER);
+	EXPECT(requests[0] != MPI_REQUEST_NULL && cancel(&requests[0]));
 	EXPECT(MPI_Send(&rank, 1, MPI_INT, partner, 0, comm) == MPI_ERR_OTHER);
 	EXPECT(MPI_Recv(got, 1, MPI_INT, partner, 0, comm, statuses) ==
 	       MPI_ERR_OTHER);
