@@ -278,9 +278,9 @@ void run_timer(struct work_struct *work);
 #define hrtimer_cancel cancel_delayed_work_sync
 
 #define timer_list work_struct
-#define timer_setup(timer, function, flags) INIT_WORK(timer, function)
+#define timer_setup(timer, function, ...) INIT_WORK(timer, function)
 #define timer_pending(timer) (!list_empty(&(timer)->node))
-#define mod_timer(timer, due) queue_after(NULL, timer, (due)-jiffies)
+#define mod_timer(timer, due) queue_after(NULL, timer, -jiffies + (due))
 #define timer_delete_sync cancel_work
 
 u32 get_random_u32(void);
@@ -338,7 +338,7 @@ struct net;
 #define fatal_signal_pending(...) false
 #define current NULL
 #define wake_up_process(task) ((void)(task))
-#define IS_ENABLED(option) true /* only KASAN is asked about */
+#define IS_ENABLED(...) true /* KASAN, and the test hooks */
 
 #include "containers.h"
 

@@ -1,11 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# tagwire perf, the examples and the benchmark's report, on one host.
+# tagwire perf and the examples, on one host.
 set -u
 # shellcheck source=tools/testing/selftests/tagwire/support/tools.sh
 . "${0%/*}/support/tools.sh"
-
-report=${0%/*}/../../../bench/report.awk
 
 test_perf_checks_every_size()
 {
