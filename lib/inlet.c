@@ -103,7 +103,8 @@ bool tgw_inlets_sync(struct endpoint *ep)
 	fast->commit = word & ~TGW_COMMIT_CHANGED;
 
 	forget_taken_slots(fast);
-	changes = tgw_read(control->lane_changes);
+	/* (D): the list is at least as new as this count. */
+	changes = tgw_acquire(control->lane_changes);
 	if (changes != ep->lane_changes) {
 		ep->lane_changes = changes;
 		relist(ep);
@@ -210,8 +211,10 @@ int tgw_slow_inlet(struct tgw_endpoint *fast, struct tgw_inlet *inlet)
 		if (tgw_key_class(copy.key) == TGW_CLASS_ACTIVE) {
 			if (!has_handler(ep, &copy))
 				break;
+			/* (C): a held message comes first for what it posts. */
 			if (!tgw_handlers_take_lane(ep, inlet, &copy,
 						    entry + 1) ||
+			    fast->attention & UNREAD_SLOTS ||
 			    ep->lane_changes != lane_changes || !--turn)
 				return 1;
 			continue;

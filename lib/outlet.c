@@ -95,6 +95,10 @@ static void open_lane(struct endpoint *ep, uint32_t peer)
 	if (!err) {
 		outlet->lane = tgw_map(ep, TGW_MAP_LANE_OUT, peer);
 		outlet->mask = ep->setup.lane_cells - 1;
+		if (outlet->lane)
+			return;
+		tgw_call(ep, TGW_IOC_LANE_CLOSE, &call);
+		*retry = SENDS_UNTIL_LANE_FREE;
 	} else if (err == -ENOTCONN) {
 		*retry = SENDS_UNTIL_RETRY;
 	} else if (err != -EOPNOTSUPP) {

@@ -12,6 +12,8 @@
 
 /* Hundreds of times what it takes to close a lane and to open it again. */
 #define IDLE_MS 20
+/* For each pair of two users, whose receiver could keep them all mapped. */
+#define LASTING_MAX 4
 
 static unsigned int lanes_max = 32;
 module_param_named(lanes, lanes_max, uint, 0644);
@@ -80,7 +82,7 @@ void tgw_lanes_init(struct tgw_endpoint *ep, bool enabled)
 	memset32(ep->control->lane_peer, TGW_PEER_ANY, TGW_LANES);
 }
 
-/* (D): the library looks at the list only after we hand matching back. */
+/* (D): the library may still be reading the list from the last hand-back. */
 static void list_incoming(struct tgw_endpoint *ep, unsigned int index,
 			  struct tgw_lane_state *lane)
 {
@@ -91,7 +93,8 @@ static void list_incoming(struct tgw_endpoint *ep, unsigned int index,
 	__assign_bit(index, &ep->lanes.used, lane);
 	WRITE_ONCE(ep->control->lane_peer[index],
 		   lane ? lane->sender->number : TGW_PEER_ANY);
-	WRITE_ONCE(ep->control->lane_changes, ++ep->lanes.changes);
+	/* Pairs with the acquire in tgw_inlets_sync(). */
+	smp_store_release(&ep->control->lane_changes, ++ep->lanes.changes);
 }
 
 static void detach_receiver(struct tgw_peer *sender)
@@ -187,6 +190,8 @@ static int make_room(struct tgw_endpoint *ep, const struct tgw_peer *sender)
 		return err;
 	if (sender->lane_in)
 		return -EEXIST;
+	if (sender->lasting_lanes == LASTING_MAX)
+		return -EOPNOTSUPP;
 	/* Each new lane would bring a new overdraft. */
 	if (sender->credit.pause_lane)
 		return -ENOSPC;
@@ -239,10 +244,12 @@ static int attach_receiver(struct tgw_peer *sender, struct tgw_lane_state *lane)
 	lane->sender = sender;
 	/* Another user could keep each closed lane mapped, at the sender's cost. */
 	lane->lasting = sender->local->uid != ep->core.uid;
+	sender->lasting_lanes += lane->lasting;
 	lane->pruned_head = U64_MAX;
 	lane->index = ffz(ep->lanes.used);
-	list_incoming(ep, lane->index, lane);
+	/* It can be mapped as soon as it is listed. */
 	set_end(ep, &sender->lane_in, lane);
+	list_incoming(ep, lane->index, lane);
 	tgw_lane_set_flag(lane, TGW_LANE_WAKE, ep->kernel_only);
 	tgw_endpoint_update_lanes(sender);
 	return 0;

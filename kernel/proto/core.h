@@ -26,8 +26,8 @@
  * do not wait for it. They try it, and else leave their frame in the inbox for
  * the holder to see to. Nor do they get it while its searches are slow, its queues
  * are deep, or its cgroup makes allocations sleep. There are two exceptions. A lost
- * link waits for a closed core, which no process can keep; and a process that opens
- * or kicks a lane waits for the receiver's, killably and with no other lock.
+ * link waits for a closed core, which no process can keep; and a process that opens,
+ * kicks or closes a lane waits for the receiver's, killably and with no other lock.
  *
  * Functions that take a core, peer, operation or message need the core's lock
  * unless they say otherwise.

@@ -202,6 +202,9 @@ void tgw_route_poll(struct tgw_core *core, struct tgw_batch *batch)
 {
 	struct tgw_link *link;
 
+	/* Above its cgroup's high mark, this thread would sleep with the link's mutex. */
+	if (tgw_core_shuns_visitors(core))
+		return;
 	spin_lock(&core->inbox_lock);
 	link = core->recent_link;
 	if (link)

@@ -119,7 +119,7 @@ struct tgw_peer_info {
 #define TGW_ENTER_WAIT (1U << 5)
 /* Make the descriptor readable now. */
 #define TGW_ENTER_WAKE (1U << 6)
-/* Close the incoming lanes that have stood still since an earlier such call. */
+/* The kernel may close incoming lanes that have stood still for a while. */
 #define TGW_ENTER_PRUNE (1U << 7)
 
 #define TGW_FOREVER (~(__u64)0)
@@ -191,12 +191,15 @@ struct tgw_cancel {
  * @size: sizeof(struct tgw_lane_call)
  * @peer: the lane's receiver
  *
- * OPEN fails with EOPNOTSUPP if the peer is remote or either side has lanes
- * off, ENOTCONN before the first message or after the peer's death, EEXIST if
- * the lane is there, EMFILE if the caller has all the lanes that it may, and
- * ENOSPC if the peer has, or is over its budget. A peer that has no room prunes
- * its lanes first, as with TGW_ENTER_PRUNE. CLOSE fails with ENXIO if there is no
- * lane; what is in the lane stays delivered.
+ * OPEN fails with EOPNOTSUPP if the peer is remote, either side has lanes off, or
+ * the peer is another user's and has had too many from the caller; ENOTCONN before
+ * the first message or after the peer's death; EEXIST if the lane is there; EMFILE
+ * if the caller has all the lanes that it may; and ENOSPC if the peer has, or is
+ * over its budget. A peer that has no room prunes its lanes first, as with
+ * TGW_ENTER_PRUNE.
+ *
+ * What is in a lane stays delivered after CLOSE. That fails with ENXIO if there is
+ * no lane, and with ENOTCONN, having closed the caller's end, if the peer is gone.
  */
 struct tgw_lane_call {
 	__u32 size;

@@ -33,7 +33,9 @@
  * (D) Leaving BUSY. The kernel publishes slots_taken, each lane's kernel_head,
  *     the list of lanes and the summary, then clears BUSY and LANE_VALID with
  *     release. The library clears CHANGED by compare-and-swap on a word
- *     without BUSY, then rereads all of those and the completion ring.
+ *     without BUSY, then rereads all of those and the completion ring. The
+ *     kernel may be back by then, so it stores lane_changes with release after
+ *     the list, and the library loads it with acquire before the list.
  *
  * (E) Commit. The library reads commit and goes on if BUSY, CHANGED and ARMED
  *     are clear. It copies the lane's first cell aside, finds its slot, and
@@ -71,7 +73,8 @@
  * (K) Closing. The kernel sets TGW_LANE_CLOSED, fences, drains the lane and
  *     takes it off the list. A sender that finds the flag after (F) calls
  *     TGW_IOC_LANE_CLOSE, which waits for all that, and sends its last message
- *     again unless a head has passed it.
+ *     again unless a head has passed it. A receiver drops a mapping that shows
+ *     the flag even if lane_peer is unchanged: the peer may have a new lane there.
  */
 #ifndef _UAPI_LINUX_TAGWIRE_RINGS_H
 #define _UAPI_LINUX_TAGWIRE_RINGS_H
@@ -403,7 +406,7 @@ struct tgw_control {
  * @reading: receiver: one more than the position that it is copying from, or 0
  * @receiver_reserved: zero
  * @kernel_head: kernel: position after the last message that it took
- * @flags: kernel: TGW_LANE_*
+ * @flags: kernel: TGW_LANE_*; ignore those that you do not know
  * @issued: kernel: the pair's sends through the ring that have not failed
  * @settled: kernel: those that were matched or held
  * @matched: kernel: the pair's messages that it has given to a receive
@@ -435,6 +438,8 @@ struct tgw_lane {
  * @flags: TGW_CQE_DATA or 0
  * @key: tag and class; the peer bits are ignored
  * @data: immediate data
+ *
+ * Readers ignore other flags, so a new kind of entry needs a new class.
  */
 struct tgw_lane_entry {
 	__u32 stamp;

@@ -337,6 +337,63 @@ TEST(early_messages_stay_in_their_lane_beside_a_wildcard)
 	require_equal(0, tgw_test(b.ep, &standing->request));
 }
 
+static struct op *posted_by_handler;
+
+static void post_a_receive(struct tgw_endpoint *ep,
+			   const struct tgw_active *message, void *self)
+{
+	posted_by_handler = start_recv(self, 1, 16);
+}
+
+TEST(receive_from_a_handler_gets_the_oldest_message)
+{
+	struct side a, b;
+
+	meet_both(&a, &b, WAY_LANES, NULL);
+	require_equal(0, tgw_set_handler(b.ep, 0, post_a_receive, &b));
+	put(&a, 1, 8);
+	/* The probe has the module hold it. */
+	require_equal(0, probe_now(&b, 1));
+	require_equal(0, tgw_poll(b.ep, NULL, 0));
+	require_equal(0, tgw_post_active(a.ep, a.peer, 0, 0, NULL, 0, 0, NULL,
+					 NULL));
+	put(&a, 1, 9);
+	require_equal(0, tgw_poll(b.ep, NULL, 0));
+	require(posted_by_handler);
+	finish_recv(&b, posted_by_handler, 1, 8);
+	take(&b, 1, 9);
+}
+
+/* Of a hundred, each of which is closed at once. */
+static int lanes_granted(uid_t receiver)
+{
+	struct side other = { .way = WAY_LANES };
+	struct tgw_lane_call lane = { sizeof(lane) };
+	int granted = 0, err = 0;
+	struct raw raw;
+
+	raw_open_with(&raw, TGW_SETUP_ANY_USER);
+	require(!seteuid(receiver));
+	open_side(&other, &(struct tgw_options){ .flags = TGW_SETUP_ANY_USER });
+	require(!seteuid(0));
+	raw_introduce(&raw, &other);
+	raw_require_working(&raw, &other);
+	lane.peer = raw.peer;
+	while (granted < 100 && !(err = open_lane(&raw))) {
+		require_equal(0, call(raw.fd, TGW_IOC_LANE_CLOSE, &lane));
+		granted++;
+	}
+	require(!err || err == -EOPNOTSUPP);
+	raw_require_working(&raw, &other);
+	return granted;
+}
+
+TEST(another_user_gets_only_a_few_lanes_to_keep)
+{
+	require_equal(100, lanes_granted(0));
+	require_equal(4, lanes_granted(ALICE));
+}
+
 #define LAPPING_LENGTH 4000
 #define LAPPING_MESSAGES 50
 

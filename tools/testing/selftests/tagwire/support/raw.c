@@ -39,32 +39,43 @@ void raw_locate(struct raw *raw, void *mapping)
 	raw->cq = mapping + raw->setup.cq_offset;
 }
 
-void raw_open(struct raw *raw)
+void raw_open_with(struct raw *raw, uint32_t flags)
 {
 	void *mapping;
 
 	*raw = (struct raw){ .fd = open_device(),
-			     .setup.size = sizeof(raw->setup) };
+			     .setup.size = sizeof(raw->setup),
+			     .setup.flags = flags };
 	require_equal(0, call(raw->fd, TGW_IOC_SETUP, &raw->setup));
 	mapping = map_object(raw->fd, TGW_MAP_RINGS, raw->setup.map_size);
 	require(mapping);
 	raw_locate(raw, mapping);
 }
 
-void raw_meet(struct raw *raw, struct side *other)
+void raw_open(struct raw *raw)
+{
+	raw_open_with(raw, 0);
+}
+
+void raw_introduce(struct raw *raw, struct side *other)
 {
 	struct tgw_peer_info own = { .size = sizeof(own),
 				     .peer = TGW_PEER_ANY };
 	struct tgw_peer_info added = { .size = sizeof(added) };
 
-	raw_open(raw);
-	*other = (struct side){ .way = WAY_LANES };
-	open_side(other, NULL);
 	require_equal(0, call(raw->fd, TGW_IOC_PEER_GET, &own));
 	require_equal(0, tgw_peer_add(other->ep, &own.address, &other->peer));
 	require_equal(0, tgw_address(other->ep, &added.address));
 	require_equal(0, call(raw->fd, TGW_IOC_PEER_ADD, &added));
 	raw->peer = added.peer;
+}
+
+void raw_meet(struct raw *raw, struct side *other)
+{
+	raw_open(raw);
+	*other = (struct side){ .way = WAY_LANES };
+	open_side(other, NULL);
+	raw_introduce(raw, other);
 }
 
 int raw_enter(struct raw *raw, uint32_t flags)

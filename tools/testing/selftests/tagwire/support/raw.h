@@ -24,8 +24,11 @@ void *map_object(int fd, uint64_t offset, size_t length);
 
 /* Finds the parts of @mapping by @raw->setup. */
 void raw_locate(struct raw *raw, void *mapping);
+void raw_open_with(struct raw *raw, uint32_t flags);
 void raw_open(struct raw *raw);
-/* Opens @raw and @other, each the other's peer. */
+/* Makes each the other's peer. */
+void raw_introduce(struct raw *raw, struct side *other);
+/* Opens both first. */
 void raw_meet(struct raw *raw, struct side *other);
 int raw_enter(struct raw *raw, uint32_t flags);
 
