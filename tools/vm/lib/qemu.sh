@@ -9,6 +9,10 @@ qemu=(qemu-system-x86_64 -machine q35 -nodefaults -no-user-config -no-reboot
       -display none)
 cmdline='console=ttyS0 loglevel=5 printk.time=1 oops=panic panic=-1'
 cmdline+=' sysrq_always_enabled tsc=reliable no_timer_check'
+# QEMU 7.2 can go on running a breakpoint that another CPU has patched out, and a
+# booting kernel patches its busiest code. So init starts the other CPUs, too late for
+# workqueues to see that they share a cache.
+cmdline+=' maxcpus=1 workqueue.default_affinity_scope=system'
 qemu_pids=()
 
 # A guest that is preempted while it calibrates can be wrong several times over.
