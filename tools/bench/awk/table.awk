@@ -134,6 +134,8 @@ function targets()
 	idle_job("remote")
 	compare("Native lane, 8 B latency", "native-latency", 0.85)
 	compare("Native lane, 8 B rate", "native-rate", 2)
+	compare("Native lane, far cores, latency", "native-far-latency", 0.85)
+	compare("Native lane, far cores, rate", "native-far-rate", 2)
 	worst_match("Native match, deep over shallow", "native-match-ratio")
 	table("Targets", COMPARISON)
 }
