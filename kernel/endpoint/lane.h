@@ -28,7 +28,7 @@ struct tgw_lane_state {
 	u64 position;
 	u32 flags;
 	u32 overdraft; /* cells read since the lane was paused */
-	bool lasting; /* it is never pruned */
+	bool lasting; /* between two users, and so never pruned */
 	u64 pruned_head; /* where a pruning last found it */
 	unsigned long pruned_time; /* and when first there, in jiffies */
 	struct tgw_marks marks;
@@ -37,6 +37,7 @@ struct tgw_lane_state {
 struct tgw_lanes {
 	bool enabled;
 	unsigned int outgoing;
+	unsigned int lasting; /* outgoing ones, ever */
 	unsigned long used; /* a bit per entry of @incoming */
 	u32 changes;
 	struct tgw_lane_state *incoming[TGW_LANES];

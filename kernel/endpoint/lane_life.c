@@ -12,8 +12,8 @@
 
 /* Hundreds of times what it takes to close a lane and to open it again. */
 #define IDLE_MS 20
-/* For each pair of two users, whose receiver could keep them all mapped. */
-#define LASTING_MAX 4
+/* In an endpoint's life, to other users, who could keep them all mapped at its cost. */
+#define LASTING_MAX 256
 
 static unsigned int lanes_max = 32;
 module_param_named(lanes, lanes_max, uint, 0644);
@@ -125,6 +125,8 @@ void tgw_endpoint_close_lanes(struct tgw_peer *peer)
 
 static void close_incoming(struct tgw_peer *sender)
 {
+	/* A library that sees the flag forgets its place, so it must commit no more. */
+	tgw_endpoint_take_over(sender->core);
 	tgw_lane_set_flag(sender->lane_in, TGW_LANE_CLOSED, true);
 	/* (K): either the drain sees a message or its sender sees the flag. */
 	smp_mb();
@@ -190,8 +192,6 @@ static int make_room(struct tgw_endpoint *ep, const struct tgw_peer *sender)
 		return err;
 	if (sender->lane_in)
 		return -EEXIST;
-	if (sender->lasting_lanes == LASTING_MAX)
-		return -EOPNOTSUPP;
 	/* Each new lane would bring a new overdraft. */
 	if (sender->credit.pause_lane)
 		return -ENOSPC;
@@ -233,6 +233,22 @@ static void unlock_other_side(struct tgw_peer *other_side)
 	tgw_core_put(other);
 }
 
+/* With @ep locked, which it undoes. Calls @action if the receiver has the lane. */
+static int visit_receiver(struct tgw_endpoint *ep, struct tgw_peer *peer,
+			  void (*action)(struct tgw_peer *sender),
+			  struct tgw_batch *batch)
+{
+	struct tgw_peer *other_side = lock_other_side(ep, peer, batch);
+
+	if (!other_side)
+		return -ENOTCONN;
+	if (other_side->lane_in)
+		action(other_side);
+	unlock_other_side(other_side);
+	tgw_batch_run(batch);
+	return 0;
+}
+
 static int attach_receiver(struct tgw_peer *sender, struct tgw_lane_state *lane)
 {
 	struct tgw_endpoint *ep = tgw_endpoint_of(sender->core);
@@ -242,9 +258,6 @@ static int attach_receiver(struct tgw_peer *sender, struct tgw_lane_state *lane)
 		return err;
 	ep->core.stats[TGW_STAT_LANES_OPENED]++;
 	lane->sender = sender;
-	/* Another user could keep each closed lane mapped, at the sender's cost. */
-	lane->lasting = sender->local->uid != ep->core.uid;
-	sender->lasting_lanes += lane->lasting;
 	lane->pruned_head = U64_MAX;
 	lane->index = ffz(ep->lanes.used);
 	/* It can be mapped as soon as it is listed. */
@@ -261,14 +274,17 @@ static int attach_sender(struct tgw_endpoint *ep, struct tgw_peer *peer,
 	int err;
 
 	tgw_core_lock(&ep->core, batch);
+	ep->lanes.lasting += lane->lasting;
 	err = check_outgoing(ep, peer);
-	if (!err) {
-		set_end(ep, &peer->lane_out, lane);
-		ep->lanes.outgoing++;
-		tgw_endpoint_update_lanes(peer);
+	if (err) {
+		visit_receiver(ep, peer, close_incoming, batch);
+		return err;
 	}
+	set_end(ep, &peer->lane_out, lane);
+	ep->lanes.outgoing++;
+	tgw_endpoint_update_lanes(peer);
 	tgw_core_unlock(&ep->core);
-	return err;
+	return 0;
 }
 
 static int open_lane(struct tgw_endpoint *ep, struct tgw_peer *peer,
@@ -279,6 +295,9 @@ static int open_lane(struct tgw_endpoint *ep, struct tgw_peer *peer,
 
 	tgw_core_lock(&ep->core, batch);
 	err = check_outgoing(ep, peer);
+	lane->lasting = !err && peer->local->uid != ep->core.uid;
+	if (lane->lasting && ep->lanes.lasting >= LASTING_MAX)
+		err = -EOPNOTSUPP;
 	if (err) {
 		tgw_core_unlock(&ep->core);
 		return err;
@@ -289,7 +308,6 @@ static int open_lane(struct tgw_endpoint *ep, struct tgw_peer *peer,
 	err = attach_receiver(other_side, lane);
 	unlock_other_side(other_side);
 	tgw_batch_run(batch);
-	/* If this fails, the receiver keeps an empty lane until it prunes it. */
 	return err ?: attach_sender(ep, peer, lane, batch);
 }
 
@@ -311,22 +329,6 @@ int tgw_lane_open(struct tgw_endpoint *ep, u32 number)
 	tgw_lane_put(lane);
 	tgw_batch_run(&batch);
 	return err;
-}
-
-/* With @ep locked, which it undoes. Calls @action if the receiver has the lane. */
-static int visit_receiver(struct tgw_endpoint *ep, struct tgw_peer *peer,
-			  void (*action)(struct tgw_peer *sender),
-			  struct tgw_batch *batch)
-{
-	struct tgw_peer *other_side = lock_other_side(ep, peer, batch);
-
-	if (!other_side)
-		return -ENOTCONN;
-	if (other_side->lane_in)
-		action(other_side);
-	unlock_other_side(other_side);
-	tgw_batch_run(batch);
-	return 0;
 }
 
 int tgw_lane_kick(struct tgw_endpoint *ep, u32 number)

@@ -71,7 +71,6 @@ struct tgw_peer {
 	/* These belong to the layer above. */
 	struct tgw_lane_state *lane_in;
 	struct tgw_lane_state *lane_out;
-	u8 lasting_lanes; /* that @lane_in has been */
 	u8 bell;
 };
 

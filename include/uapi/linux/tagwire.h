@@ -192,7 +192,7 @@ struct tgw_cancel {
  * @peer: the lane's receiver
  *
  * OPEN fails with EOPNOTSUPP if the peer is remote, either side has lanes off, or
- * the peer is another user's and has had too many from the caller; ENOTCONN before
+ * it is another user's and the caller has opened too many such; ENOTCONN before
  * the first message or after the peer's death; EEXIST if the lane is there; EMFILE
  * if the caller has all the lanes that it may; and ENOSPC if the peer has, or is
  * over its budget. A peer that has no room prunes its lanes first, as with

@@ -364,7 +364,7 @@ TEST(receive_from_a_handler_gets_the_oldest_message)
 	take(&b, 1, 9);
 }
 
-/* Of a hundred, each of which is closed at once. */
+/* Of three hundred, each of which is closed at once. */
 static int lanes_granted(uid_t receiver)
 {
 	struct side other = { .way = WAY_LANES };
@@ -379,7 +379,7 @@ static int lanes_granted(uid_t receiver)
 	raw_introduce(&raw, &other);
 	raw_require_working(&raw, &other);
 	lane.peer = raw.peer;
-	while (granted < 100 && !(err = open_lane(&raw))) {
+	while (granted < 300 && !(err = open_lane(&raw))) {
 		require_equal(0, call(raw.fd, TGW_IOC_LANE_CLOSE, &lane));
 		granted++;
 	}
@@ -388,10 +388,10 @@ static int lanes_granted(uid_t receiver)
 	return granted;
 }
 
-TEST(another_user_gets_only_a_few_lanes_to_keep)
+TEST(other_users_get_only_so_many_lanes_to_keep)
 {
-	require_equal(100, lanes_granted(0));
-	require_equal(4, lanes_granted(ALICE));
+	require_equal(300, lanes_granted(0));
+	require_equal(256, lanes_granted(ALICE));
 }
 
 #define LAPPING_LENGTH 4000
