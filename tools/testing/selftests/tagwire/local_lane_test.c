@@ -368,7 +368,7 @@ TEST(receive_from_a_handler_gets_the_oldest_message)
 static int lanes_granted(uid_t receiver)
 {
 	struct side other = { .way = WAY_LANES };
-	struct tgw_lane_call lane = { sizeof(lane) };
+	struct tgw_lane_call lane = { .size = sizeof(lane) };
 	int granted = 0, err = 0;
 	struct raw raw;
 
