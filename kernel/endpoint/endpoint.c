@@ -334,5 +334,5 @@ void tgw_endpoint_free(struct tgw_core *core)
 {
 	struct tgw_endpoint *ep = tgw_endpoint_of(core);
 
-	kvfree_rcu(ep, rcu);
+	kvfree_rcu(ep, core.rcu);
 }

@@ -25,7 +25,6 @@
 
 struct tgw_endpoint {
 	struct tgw_core core;
-	struct rcu_head rcu;
 	struct work_struct shutdown_work;
 	struct wait_queue_entry owner_exit;
 

@@ -62,6 +62,7 @@
  * closed core lingers until its last messages have gone out.
  */
 struct tgw_core {
+	struct rcu_head rcu; /* kvfree_rcu() needs it in the first 4 KiB */
 	struct kref ref;
 	struct work_struct free_work;
 
