@@ -84,35 +84,38 @@ static void require_room(void)
 	require_equal(0, read_number(JOB_CGROUP "/memory.events", "oom "));
 }
 
+/* Each send that leaves makes room, so refused ones can lie among the others. */
 static void send_flood(struct side *self)
 {
 	struct tgw_request *sends = map_fresh(ENDLESS * sizeof(*sends));
-	int refused = flood(self, sends), accepted = refused;
+	int posted = flood(self, sends), accepted = 0;
 
-	while (tgw_test(self->ep, &sends[accepted - 1]) == -ENOBUFS)
-		accepted--;
+	for (int tag = 0; tag < posted; tag++)
+		accepted += tgw_test(self->ep, &sends[tag]) != -ENOBUFS;
 	require(accepted > LARGE_MESSAGES);
 	require_room();
 	tell(self, accepted);
-	for (int tag = 0; tag < accepted; tag++)
-		require_equal(0, tgw_wait(self->ep, &sends[tag], soon()));
+	for (int tag = 0; tag < posted; tag++)
+		accepted -= !tgw_wait(self->ep, &sends[tag], soon());
+	require_equal(0, accepted);
 	put(self, ENDLESS, 8);
 }
 
 static void take_flood(struct side *self)
 {
-	int count = hear(self);
+	int count = hear(self), last = -1;
 	static char bytes[LARGE];
 	struct tgw_completion got;
 
-	require_below(LARGE_MESSAGES * LARGE,
-		      stats_of(self).module.held_bytes + 8 * MIB);
+	eventually(stats_of(self).module.held_bytes + 8 * MIB >
+		   LARGE_MESSAGES * LARGE);
 	require_room();
-	for (int tag = 0; tag < count; tag++) {
+	while (count--) {
 		require_equal(0, tgw_recv(self->ep, self->peer, tgw_tag64(0),
 					  TGW_MASK_ANY, bytes, LARGE, 0, &got));
-		require_equal(tag, got.tag.low);
-		require_equal(flood_length(tag), got.length);
+		require(last < (int)got.tag.low);
+		last = (int)got.tag.low;
+		require_equal(flood_length(last), got.length);
 	}
 	take(self, ENDLESS, 8);
 }
