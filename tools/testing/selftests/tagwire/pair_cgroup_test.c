@@ -107,8 +107,8 @@ static void take_flood(struct side *self)
 	static char bytes[LARGE];
 	struct tgw_completion got;
 
-	eventually(stats_of(self).module.held_bytes + 8 * MIB >
-		   LARGE_MESSAGES * LARGE);
+	require_below(LARGE_MESSAGES * LARGE,
+		      stats_of(self).module.held_bytes + 8 * MIB);
 	require_room();
 	while (count--) {
 		require_equal(0, tgw_recv(self->ep, self->peer, tgw_tag64(0),
