@@ -13,7 +13,7 @@ $1 == "machine" {
 	next
 }
 
-NF != 3 || $3 !~ /^[0-9.]+(e[-+]?[0-9]+)?$/ {
+NF != 3 || $3 !~ /^-?[0-9.]+(e[-+]?[0-9]+)?$/ {
 	if (NF)
 		print FILENAME ":" FNR ": not a sample: " $0 >"/dev/stderr"
 	next

@@ -26,11 +26,14 @@ in_rounds()
 	done
 }
 
-# on_other CMD...
+# on_other CMD...: quoted for any shell, which @Q does not do for a newline.
 on_other()
 {
+	local quoted
+
+	printf -v quoted "'%s' " "${@//\'/\'\\\'\'}"
 	# shellcheck disable=SC2029
-	ssh -n "$other" "${*@Q}"
+	ssh -n "$other" "$quoted"
 }
 
 # find_library PKG-CONFIG-NAME: sets versions to Debian's and conda-forge's, and
