@@ -13,6 +13,8 @@ cmdline+=' sysrq_always_enabled tsc=reliable no_timer_check'
 # booting kernel patches its busiest code. So init starts the other CPUs, too late for
 # workqueues to see that they share a cache.
 cmdline+=' maxcpus=1 workqueue.default_affinity_scope=system'
+# Its cmpxchg16b can leave garbage in the flags, which ends in a double fault.
+cmdline+=' clearcpuid=cx16'
 qemu_pids=()
 
 # A guest that is preempted while it calibrates can be wrong several times over.
