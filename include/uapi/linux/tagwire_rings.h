@@ -43,9 +43,9 @@
  *     position. Only then does it fill the user's buffer, flip the slot's bit
  *     back and write the lane's head. The kernel takes a lane's position as
  *     the largest of its own, head, and the one in commit, so it never waits.
- *     A message of more cells is read in place, when kernel_head may have passed
- *     it. So the library sets the lane's reading before the swap and clears it
- *     afterwards, and the sender loads reading after both heads.
+ *     A message that is not copied aside whole is read in place, when kernel_head
+ *     may have passed it. So the library sets the lane's reading before the swap
+ *     and clears it afterwards, and the sender loads reading after both heads.
  *
  * (F) Lane entries. The sender writes an entry, spoils the stamp of the cell
  *     after it if old bytes there look valid, and writes its own stamp with

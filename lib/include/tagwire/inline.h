@@ -450,20 +450,24 @@ TGW_PRIVATE int tgw_inlet_drain(struct tgw_endpoint *ep,
 	int first = 1;
 	struct {
 		struct tgw_lane_entry entry;
-		char bytes[TGW_CELL_PAYLOAD];
+		char bytes[TGW_CELL_PAYLOAD + TGW_CELL_SIZE];
 	} copy;
 
 	do {
 		/* The sender can change the original at any time. */
-		__builtin_memcpy(&copy, entry, sizeof(copy));
+		__builtin_memcpy(&copy, entry, TGW_CELL_SIZE);
 		__asm__ __volatile__("" : : "r"(&copy) : "memory");
 		request = tgw_live_match(ep, tgw_inlet_key(inlet, &copy.entry));
 		/* The program may post its receive before it polls again. */
 		if (!request && !first && !(ep->ring_receives | ep->handlers))
 			return 0;
 		first = 0;
-		if (!request || copy.entry.length > TGW_CELL_PAYLOAD)
+		if (!request || copy.entry.length > sizeof(copy.bytes))
 			return tgw_slow_inlet(ep, inlet);
+		if (copy.entry.length > TGW_CELL_PAYLOAD)
+			__builtin_memcpy(copy.bytes + TGW_CELL_PAYLOAD,
+					 (const char *)entry + TGW_CELL_SIZE,
+					 TGW_CELL_SIZE);
 		if (!tgw_commit(ep, inlet, &copy.entry, copy.bytes, request) ||
 		    (tgw_list_empty(&ep->live) && !ep->ring_receives))
 			return 1;
