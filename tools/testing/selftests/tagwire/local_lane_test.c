@@ -394,6 +394,24 @@ TEST(other_users_get_only_so_many_lanes_to_keep)
 	require_equal(256, lanes_granted(ALICE));
 }
 
+/* One cell, two, and those that are read in place. */
+TEST(library_takes_every_short_length_whole)
+{
+	const int lengths = 4 * TGW_CELL_SIZE;
+	struct side a, b;
+	uint64_t before;
+
+	meet_both(&a, &b, WAY_LANES, NULL);
+	before = stats_of(&b).lane_receives;
+	for (int length = 0; length < lengths; length++) {
+		struct op *op = start_recv(&b, length, length);
+
+		put(&a, length, length);
+		finish_recv(&b, op, length, length);
+	}
+	require_equal(lengths, stats_of(&b).lane_receives - before);
+}
+
 #define LAPPING_LENGTH 4000
 #define LAPPING_MESSAGES 50
 

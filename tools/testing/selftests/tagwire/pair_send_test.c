@@ -12,6 +12,7 @@ static int boundary_lengths(const struct side *self, size_t *lengths)
 				 8,
 				 32,
 				 64,
+				 96,
 				 self->limits.inject_max,
 				 self->limits.short_max,
 				 PAGE,
