@@ -2,7 +2,7 @@
 
 SPHINX ?= sphinx-build
 HAVE_SPHINX := $(shell command -v $(SPHINX))
-DOC_SOURCES := $(wildcard Documentation/*.rst) Documentation/conf.py
+DOC_SOURCES := $(wildcard Documentation/*.rst Documentation/*.svg) Documentation/conf.py
 DOC_TOOLS := $(wildcard tools/docs/*.py)
 MAN := $(O)/docs/man
 
