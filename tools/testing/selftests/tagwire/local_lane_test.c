@@ -352,8 +352,11 @@ TEST(receive_from_a_handler_gets_the_oldest_message)
 	meet_both(&a, &b, WAY_LANES, NULL);
 	require_equal(0, tgw_set_handler(b.ep, 0, post_a_receive, &b));
 	put(&a, 1, 8);
-	/* The probe has the module hold it. */
-	require_equal(0, probe_now(&b, 1));
+	/* A probe for a message behind it has the module hold both. */
+	put(&a, 2, 8);
+	require_equal(0, probe_now(&b, 2));
+	take(&b, 2, 8);
+	require_equal(1, stats_of(&b).module.held_messages);
 	require_equal(0, tgw_poll(b.ep, NULL, 0));
 	require_equal(0, tgw_post_active(a.ep, a.peer, 0, 0, NULL, 0, 0, NULL,
 					 NULL));
