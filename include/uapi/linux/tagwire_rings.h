@@ -38,7 +38,7 @@
  *     the list, and the library loads it with acquire before the list.
  *
  * (E) Commit. The library reads commit and goes on if BUSY, CHANGED and ARMED
- *     are clear. It copies the lane's first cell aside, finds its slot, and
+ *     are clear. It copies the lane's first cells aside, finds the slot, and
  *     swaps in a word that names the slot, the lane and the lane's next
  *     position. Only then does it fill the user's buffer, flip the slot's bit
  *     back and write the lane's head. The kernel takes a lane's position as
